@@ -1,0 +1,37 @@
+//! The operating system's confinement, for programs that bring none of their own.
+
+#[cfg(target_os = "linux")]
+mod landlock;
+mod seatbelt;
+
+use std::ffi::{OsStr, OsString};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+/// The mechanism's name, where this platform has one.
+pub const MECHANISM: Option<&str> = match () {
+    () if cfg!(target_os = "linux") => Some("Landlock"),
+    () if cfg!(target_os = "macos") => Some("sandbox-exec"),
+    () => None,
+};
+
+/// Everything can be read except `hidden`, and nothing written except `writable`. Paths have their symlinks resolved.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub writable: Vec<OsString>,
+    /// Stays read-only even inside a writable folder.
+    pub workspace: OsString,
+    pub hidden: Vec<OsString>,
+}
+
+impl Sandbox {
+    /// Calls `spawn` with a command for `program` that will run confined, or says why there can be none.
+    pub(super) fn enter<T: Send>(&self, program: &OsStr, spawn: impl FnOnce(Command) -> T + Send) -> Result<T, String> {
+        #[cfg(target_os = "linux")]
+        if MECHANISM == Some("Landlock") {
+            return landlock::confined(self, || spawn(Command::new(program)));
+        }
+        seatbelt::command(self, program).map(spawn)
+    }
+}
