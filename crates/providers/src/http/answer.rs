@@ -1,0 +1,110 @@
+//! A reply as it builds up, in terms that all formats share.
+
+use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase, Usage};
+use deliberation_core::seat::Effort;
+use serde_json::Value;
+
+use super::endpoint::Endpoint;
+use super::error::{ApiError, advice};
+use super::thinking;
+
+pub enum Finish {
+    Complete,
+    Truncated,
+    /// With the reason or category that the API gave.
+    Refused(String),
+    /// A finish reason that is not known to be good, verbatim.
+    Other(String),
+    Error(ApiError),
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub text: String,
+    /// What the model wrote in the API's field for declining.
+    pub refusal: String,
+    pub finish: Option<Finish>,
+    /// The format's last event has come.
+    pub ended: bool,
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub usage: Option<Usage>,
+    pub cost: Cost,
+    pub phase: Option<Phase>,
+    has_thought: bool,
+    left_inline_thinking: bool,
+}
+
+impl Answer {
+    pub fn write(&mut self, text: &Value) {
+        let Some(text) = text.as_str().filter(|text| !text.is_empty()) else { return };
+        let unsearched = self.text.floor_char_boundary(self.text.len().saturating_sub(thinking::CLOSE.len()));
+        self.text += text;
+        self.left_inline_thinking |= self.text[unsearched..].contains(thinking::CLOSE);
+        if !self.left_inline_thinking && self.text.trim_start().starts_with(thinking::OPEN) {
+            self.think();
+        } else {
+            self.phase = Some(Phase::Writing);
+        }
+    }
+
+    pub fn think(&mut self) {
+        self.has_thought = true;
+        self.phase = Some(Phase::Thinking);
+    }
+
+    pub fn note_model(&mut self, model: &Value) {
+        if self.model.is_none() {
+            self.model = model.as_str().filter(|model| !model.is_empty()).map(str::to_owned);
+        }
+    }
+
+    /// OpenRouter and xAI say in `usage` what they charged.
+    pub fn note_cost(&mut self, usage: &Value) {
+        const TICKS_PER_USD: f64 = 1e10;
+        let charged = usage["cost"].as_f64().or_else(|| Some(usage["cost_in_usd_ticks"].as_f64()? / TICKS_PER_USD));
+        // With the user's own upstream key, `cost` is only OpenRouter's fee.
+        let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| usage["is_byok"] == true);
+        if let Some(usd) = charged.filter(|usd| *usd >= 0.0) {
+            self.cost = Cost::Billed(usd + upstream.unwrap_or_default());
+        }
+    }
+
+    pub fn fail(&mut self, body: &Value) {
+        self.finish = Some(Finish::Error(ApiError::from_body(body)));
+        self.ended = true;
+    }
+
+    /// `interruption` counts only if it came before the finish reason; after that, only the usage is lost.
+    pub fn into_outcome(self, interruption: Option<Failure>, endpoint: &Endpoint<'_>) -> Outcome {
+        let text = thinking::remove(&self.text);
+        let is_blank = text.trim().is_empty();
+        let failed = |kind, message: &str| Some(Failure::new(kind, message, advice(kind, endpoint)));
+        let declined = |reason: &str| failed(FailureKind::Refused, &format!("the model declined to answer: {reason}"));
+        let failure = match self.finish {
+            None if interruption.is_some() => interruption,
+            None => failed(FailureKind::Network, "the stream ended before the answer did"),
+            Some(Finish::Error(error)) => Some(error.into_failure(endpoint)),
+            Some(_) if !self.refusal.is_empty() => declined(&self.refusal),
+            Some(Finish::Refused(reason)) => declined(&reason),
+            Some(Finish::Truncated) if is_blank && self.has_thought => {
+                failed(FailureKind::Truncated, "the model spent its whole output limit on thinking")
+            }
+            Some(Finish::Truncated) => failed(FailureKind::Truncated, "the answer was cut off at the output limit"),
+            Some(Finish::Other(reason)) => {
+                failed(FailureKind::Unknown, &format!("the answer ended with the finish reason `{reason}`"))
+            }
+            Some(Finish::Complete) if is_blank => failed(FailureKind::Empty, "the model finished without an answer"),
+            Some(Finish::Complete) => None,
+        };
+        Outcome {
+            text: if is_blank { String::new() } else { text.to_owned() },
+            failure,
+            model: self.model.or_else(|| endpoint.seat.model.clone()),
+            effort: self.effort,
+            usage: self.usage,
+            cost: self.cost,
+            conversation: None,
+        }
+    }
+}
