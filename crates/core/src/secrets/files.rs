@@ -1,6 +1,7 @@
 //! The one list of secret files, shared by attachments and by the sandboxes around agent CLIs.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// Lower-case file names, with at most one `*`.
 pub const SECRET_NAMES: &[&str] = &[
@@ -59,20 +60,73 @@ pub const SECRET_FOLDERS: &[&str] = &[".ssh", ".aws", ".azure", ".gnupg", ".kube
 /// Endings of templates and public halves, such as `.env.example`, which exist to be shared.
 pub const SHAREABLE_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub"];
 
+/// Logins, keys and histories under the home folder that no name above gives away. Shell start-up files are here
+/// because they export API keys.
+pub const HOME_SECRETS: &[&str] = &[
+    ".bash_history",
+    ".bash_profile",
+    ".bashrc",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".cache/huggingface/stored_tokens",
+    ".cache/huggingface/token",
+    ".claude",
+    ".claude.json",
+    ".claude.json.backup",
+    ".codex",
+    ".config/chromium",
+    ".config/fish",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/github-copilot",
+    ".config/glab-cli",
+    ".config/google-chrome",
+    ".config/op",
+    ".config/opencode",
+    ".config/rclone",
+    ".config/sops",
+    ".cursor/mcp.json",
+    ".docker/config.json",
+    ".gem/credentials",
+    ".gemini",
+    ".gradle/gradle.properties",
+    ".local/share/fish/fish_history",
+    ".local/share/keyrings",
+    ".local/share/opencode",
+    ".m2/settings.xml",
+    ".mozilla",
+    ".profile",
+    ".terraform.d/credentials.tfrc.json",
+    ".zprofile",
+    ".zsh_history",
+    ".zshenv",
+    ".zshrc",
+];
+
 /// Judges by name alone, so pass both the path as given and the path with symlinks resolved.
 pub fn is_secret(path: &Path) -> bool {
-    let mut names = path.iter().map(|name| name.to_string_lossy().to_ascii_lowercase());
-    let is_secret_file = names.next_back().is_some_and(|name| is_secret_name(&name));
-    is_secret_file || names.any(|folder| SECRET_FOLDERS.contains(&folder.as_str()))
+    let mut names = path.iter().map(|name| name.to_string_lossy());
+    names.next_back().is_some_and(|name| is_secret_name(&name)) || names.any(|folder| is_secret_folder(&folder))
 }
 
-fn is_secret_name(name: &str) -> bool {
-    let matches = |pattern: &&str| match pattern.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => name == *pattern,
+pub fn is_secret_folder(name: &str) -> bool {
+    SECRET_FOLDERS.iter().any(|folder| folder.eq_ignore_ascii_case(name))
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    // Split once: a sandbox asks this of every file in a repository.
+    static PATTERNS: LazyLock<Vec<(&str, Option<&str>)>> = LazyLock::new(|| {
+        let split = |pattern: &'static str| pattern.split_once('*').map_or((pattern, None), |(a, b)| (a, Some(b)));
+        SECRET_NAMES.iter().copied().map(split).collect()
+    });
+    let name = name.to_ascii_lowercase();
+    let matches = |(start, end): &(&str, Option<&str>)| match end {
+        Some(end) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => name == *start,
     };
-    SECRET_FOLDERS.contains(&name)
-        || SECRET_NAMES.iter().any(matches) && !SHAREABLE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    is_secret_folder(&name)
+        || PATTERNS.iter().any(matches) && !SHAREABLE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ const DRAIN_LIMIT: Duration = Duration::from_millis(250);
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Job {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,

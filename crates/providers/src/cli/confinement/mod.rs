@@ -1,0 +1,123 @@
+//! What an adviser may not read or write, whichever sandbox enforces it.
+
+mod git;
+mod scan;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use deliberation_core::environment::Environment;
+use deliberation_core::secrets::files::HOME_SECRETS;
+use tempfile::TempDir;
+
+pub use self::git::tame_git;
+use self::scan::Scan;
+use super::adapter::{Guard, Profile};
+use super::{settings, variables};
+use crate::process::sandbox::{MECHANISM, Sandbox};
+
+/// Turns off our sandbox. Codex's own stays on.
+pub const OPT_OUT: &str = "DELIBERATION_DISABLE_OS_SANDBOX";
+
+/// All paths have their symlinks resolved.
+#[derive(Debug, Default)]
+pub struct Hidden {
+    /// The repository that holds the workspace, else the workspace.
+    pub project: PathBuf,
+    /// Sorted, and none inside another.
+    pub paths: Vec<PathBuf>,
+    /// Where the project's symlinks lead out of it.
+    links: Vec<PathBuf>,
+}
+
+impl Hidden {
+    /// Whether a walk of the project that follows symlinks could come upon `path` or something in it.
+    pub fn reaches(&self, path: &Path) -> bool {
+        let path = resolved(path);
+        path.starts_with(&self.project)
+            || self.links.iter().any(|link| path.starts_with(link) || link.starts_with(&path))
+    }
+}
+
+fn is_enforced(environment: &Environment, guard: Guard) -> bool {
+    MECHANISM.is_some() && (guard == Guard::Own || environment.get(OPT_OUT) != Some("1"))
+}
+
+pub async fn survey(environment: &Environment, profile: &Profile, workspace: &Path) -> Hidden {
+    let home = resolved(&environment.home);
+    // A home folder that is a repository of dotfiles is not the project.
+    let mut folders = workspace.ancestors().take_while(|folder| !home.starts_with(folder));
+    let project = folders.find(|folder| folder.join(".git").exists()).unwrap_or(workspace).to_owned();
+    if !is_enforced(environment, profile.guard) {
+        return Hidden { project, ..Hidden::default() };
+    }
+    for folder in &profile.writable {
+        // A rule needs something to hold on to. The CLI reports it if the folder cannot be made.
+        let _ = fs::create_dir_all(folder);
+    }
+    let certificates = variables::matching(environment, variables::CERTIFICATES).map(|(_, path)| path.into());
+    let needed = certificates.chain(profile.readable.iter().chain(&profile.writable).cloned());
+    let search_path = std::env::split_paths(environment.get_os("PATH").unwrap_or_default());
+    let scan = Scan {
+        known: known_secrets(environment).chain(profile.hidden.iter().map(|path| project.join(path))).collect(),
+        needed: needed.collect(),
+        programs: search_path.chain([profile.program.clone(), std::env::temp_dir()]).collect(),
+        workspace: workspace.to_owned(),
+        project,
+        home,
+    };
+    match tokio::task::spawn_blocking(move || scan.run()).await {
+        Ok(hidden) => hidden,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}
+
+fn known_secrets(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let moved = [
+        ("CODEX_HOME", ""),
+        ("CLAUDE_CONFIG_DIR", ""),
+        ("GEMINI_CLI_HOME", ".gemini"),
+        ("XDG_DATA_HOME", "opencode"),
+        ("XDG_CONFIG_HOME", "opencode"),
+        ("XDG_CONFIG_HOME", "gh"),
+    ];
+    let moved =
+        moved.into_iter().filter_map(|(variable, name)| Some(Path::new(environment.get_os(variable)?).join(name)));
+    (HOME_SECRETS.iter().map(|path| environment.home.join(path)))
+        .chain(moved)
+        .chain(settings::aws_files(environment))
+        .chain(settings::google_cloud_files(environment))
+        .chain([environment.config_file.clone(), environment.state_dir.clone()])
+}
+
+/// Our sandbox for this run, where there is to be one.
+pub fn sandbox(environment: &Environment, profile: &Profile, hidden: &Hidden, scratch: &Path) -> Option<Sandbox> {
+    (profile.guard != Guard::Own && is_enforced(environment, profile.guard)).then(|| Sandbox {
+        writable: profile
+            .writable
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([scratch])
+            .map(|path| resolved(path).into())
+            .collect(),
+        workspace: hidden.project.clone().into(),
+        hidden: hidden.paths.iter().map(Into::into).collect(),
+    })
+}
+
+/// Private to the user, since it may hold a copy of a login.
+pub fn scratch_folder() -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("deliberation-").tempdir()
+}
+
+/// Whether a sandbox's launcher wrote this line, in place of running a command.
+pub fn is_sandbox_complaint(line: &str) -> bool {
+    line.starts_with("bwrap: ") || line.starts_with("sandbox-exec: ")
+}
+
+pub fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,224 @@
+//! Finds the secret files in and around a project. What is too large to search is hidden whole.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::fs::{self, DirEntry};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use deliberation_core::secrets::files::{is_secret, is_secret_folder, is_secret_name};
+
+use super::{Hidden, resolved};
+
+const ENTRY_LIMIT: usize = 400_000;
+/// For a slow disk or a network share.
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+const NEIGHBOUR_ENTRY_LIMIT: usize = 5_000;
+/// Each hidden path costs Codex a mount for every command, and all must fit in one argument.
+const PATH_LIMIT: usize = 400;
+
+/// Searched last, so that they are what a search that runs out leaves hidden.
+const BULKY: &[&str] = &["node_modules", "target", "build", "dist", "vendor", "venv"];
+/// The system's own folders, in `/`. Programs need them, their `.pem` files above all.
+const SYSTEM: &[&str] = &[
+    "Applications",
+    "Library",
+    "System",
+    "bin",
+    "boot",
+    "dev",
+    "etc",
+    "lib",
+    "lib32",
+    "lib64",
+    "nix",
+    "opt",
+    "private",
+    "proc",
+    "run",
+    "sbin",
+    "snap",
+    "sys",
+    "usr",
+    "var",
+];
+/// In the home folder. Listing one makes macOS ask the user for permission.
+const PERSONAL: &[&str] = &["Desktop", "Documents", "Downloads"];
+
+pub struct Scan {
+    pub home: PathBuf,
+    pub project: PathBuf,
+    pub workspace: PathBuf,
+    /// Secrets whose place is known.
+    pub known: Vec<PathBuf>,
+    /// Never hidden, unless a more exact entry of `known` says so.
+    pub needed: Vec<PathBuf>,
+    /// What the CLI runs from. A folder that holds one is never hidden whole.
+    pub programs: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Findings {
+    hidden: BTreeSet<PathBuf>,
+    links: Vec<PathBuf>,
+    /// Taken from the front.
+    pending: VecDeque<PathBuf>,
+    entries: usize,
+}
+
+impl Scan {
+    pub fn run(mut self) -> Hidden {
+        self.needed = self.needed.iter().map(|path| resolved(path)).collect();
+        // Both spellings count: a launcher may be a symlink from one folder into another.
+        self.programs.extend(self.programs.clone().iter().filter_map(|path| path.canonicalize().ok()));
+        let mut found = Findings::default();
+        self.search_project(&mut found);
+        self.search_neighbours(&mut found);
+        found.hidden.retain(|path| !self.is_needed(path));
+        for path in self.known.iter().filter_map(|path| path.canonicalize().ok()) {
+            self.hide_around_essentials(&path, &mut found.hidden);
+        }
+        let mut paths: Vec<_> = found.hidden.into_iter().collect();
+        paths.dedup_by(|later, earlier| later.starts_with(earlier));
+        while paths.len() > PATH_LIMIT
+            && let Some(folder) = self.most_crowded(&paths)
+        {
+            paths.retain(|path| !path.starts_with(&folder));
+            paths.push(folder);
+        }
+        paths.sort();
+        Hidden { project: self.project, paths, links: found.links }
+    }
+
+    fn search_project(&self, found: &mut Findings) {
+        let start = Instant::now();
+        found.pending.push_back(self.project.clone());
+        while found.entries < ENTRY_LIMIT
+            && start.elapsed() < TIME_LIMIT
+            && let Some(folder) = found.pending.pop_front()
+        {
+            for entry in entries(&folder) {
+                let Some(folder) = self.inspect(&entry, found) else { continue };
+                let name = entry.file_name();
+                if name == ".git" || self.is_installation(&folder) {
+                    continue;
+                }
+                let is_bulky = name.as_encoded_bytes().starts_with(b".") || BULKY.iter().any(|bulky| name == *bulky);
+                if is_bulky && !self.workspace.starts_with(&folder) {
+                    found.pending.push_back(folder);
+                } else {
+                    found.pending.push_front(folder);
+                }
+            }
+        }
+        for folder in std::mem::take(&mut found.pending) {
+            self.hide_around_essentials(&folder, &mut found.hidden);
+        }
+    }
+
+    /// The top level of the home folder, of the folders above the project, and of the projects beside it.
+    fn search_neighbours(&self, found: &mut Findings) {
+        let is_shared = |folder: &Path| folder.components().count() <= 2 && folder != self.home;
+        let above = self.project.ancestors().skip(1).filter(|folder| !is_shared(folder) && *folder != self.home);
+        let mut folders: VecDeque<_> = [&*self.home].into_iter().chain(above).map(Path::to_owned).collect();
+        let mut nearby = Findings::default();
+        while nearby.entries < NEIGHBOUR_ENTRY_LIMIT
+            && let Some(folder) = folders.pop_front()
+        {
+            let holds_projects = Some(&*folder) == self.project.parent();
+            for entry in entries(&folder).take(NEIGHBOUR_ENTRY_LIMIT) {
+                let is_personal = || PERSONAL.iter().any(|name| entry.file_name() == *name);
+                let sibling = self.inspect(&entry, &mut nearby).filter(|_| holds_projects && !is_personal());
+                folders.extend(sibling.filter(|folder| *folder != self.project && !self.is_installation(folder)));
+            }
+        }
+        found.hidden.append(&mut nearby.hidden);
+    }
+
+    /// Notes the entry if it is a secret, and returns it if it is a folder to search.
+    fn inspect(&self, entry: &DirEntry, found: &mut Findings) -> Option<PathBuf> {
+        found.entries += 1;
+        let (kind, name) = (entry.file_type().ok()?, entry.file_name());
+        let name = name.to_string_lossy();
+        if kind.is_symlink() {
+            return self.inspect_link(&entry.path(), &name, found);
+        }
+        // A folder called `.env` is a Python environment.
+        let is_secret = if kind.is_dir() { is_secret_folder(&name) } else { is_secret_name(&name) };
+        if is_secret {
+            self.hide_around_essentials(&entry.path(), &mut found.hidden);
+            return None;
+        }
+        kind.is_dir().then(|| entry.path())
+    }
+
+    fn inspect_link(&self, link: &Path, name: &str, found: &mut Findings) -> Option<PathBuf> {
+        let target = link.canonicalize().ok()?;
+        let is_outside = !target.starts_with(&self.project);
+        let is_new = is_outside && !found.links.iter().any(|earlier| target.starts_with(earlier));
+        if is_new {
+            found.links.push(target.clone());
+        }
+        if target.is_dir() && !is_secret_folder(name) {
+            return is_new.then_some(target);
+        }
+        let is_system_certificate = self.is_installation(&target) && name.ends_with(".pem");
+        let is_secret = is_secret_name(name) || is_secret(&target);
+        if is_secret && !is_system_certificate && !target.starts_with("/dev") {
+            self.hide_around_essentials(&target, &mut found.hidden);
+        }
+        None
+    }
+
+    /// Whether `path` is in one of the folders where programs live, and the project is not: the system's, and the
+    /// dot-folders of the home folder. They are not searched; `known` lists the secrets in them.
+    fn is_installation(&self, path: &Path) -> bool {
+        let first_name = |root: &Path| Some(path.strip_prefix(root).ok()?.iter().next()?.to_string_lossy());
+        if path.starts_with(&self.home) {
+            let name = first_name(&self.home).filter(|name| name.starts_with('.') || name == "Library");
+            return name.is_some_and(|name| !self.workspace.starts_with(self.home.join(&*name)));
+        }
+        let root = Path::new("/");
+        let name = first_name(root).filter(|name| SYSTEM.contains(&&**name));
+        name.is_some_and(|name| !self.workspace.starts_with(root.join(&*name)))
+    }
+
+    fn is_needed(&self, path: &Path) -> bool {
+        // A project may itself lie in a CLI's folder, and keeps its secrets there too.
+        let applies = |needed: &Path| !(self.project.starts_with(needed) && path.starts_with(&self.project));
+        self.needed.iter().any(|needed| path.starts_with(needed) && applies(needed))
+    }
+
+    fn holds_essentials(&self, folder: &Path) -> bool {
+        let mut essentials = self.needed.iter().chain(&self.programs).chain([&self.workspace]);
+        essentials.any(|essential| essential.starts_with(folder))
+    }
+
+    /// Hides `path`, or, if the CLI cannot do without something in it, the files at its top.
+    fn hide_around_essentials(&self, path: &Path, hidden: &mut BTreeSet<PathBuf>) {
+        if self.needed.iter().any(|needed| needed == path) {
+            return;
+        }
+        if !self.holds_essentials(path) {
+            hidden.insert(path.to_owned());
+        } else if path != self.project {
+            let files = entries(path).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+            hidden.extend(files.map(|file| file.path()).filter(|file| !self.holds_essentials(file)));
+        }
+    }
+
+    /// The deepest folder that holds most of what the fullest one does.
+    fn most_crowded(&self, paths: &[PathBuf]) -> Option<PathBuf> {
+        let mut counts = HashMap::<&Path, usize>::new();
+        for folder in paths.iter().flat_map(|path| path.ancestors().skip(1)) {
+            *counts.entry(folder).or_default() += 1;
+        }
+        counts.retain(|folder, count| *count > 1 && !self.holds_essentials(folder));
+        let most = *counts.values().max()?;
+        let crowded = counts.into_iter().filter(|(_, count)| *count * 2 > most).map(|(folder, _)| folder);
+        crowded.max_by_key(|folder| (folder.components().count(), *folder)).map(Path::to_owned)
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}

@@ -1,0 +1,210 @@
+//! Google's Gemini CLI, held by a tool policy inside our sandbox.
+//!
+//! No flag turns off the user's hooks, servers and extensions, so it gets a home folder of its own with a copy of the
+//! login. It starts in an empty folder, since it would obey a `.env` in the repository.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use deliberation_core::environment::Environment;
+use deliberation_core::outcome::{Failure, FailureKind, Phase};
+use deliberation_core::seat::{Effort, Seat};
+use deliberation_core::secrets::files::{SECRET_FOLDERS, SECRET_NAMES};
+use serde_json::{Value, json};
+
+use super::adapter::{Adapter, Agent, Launch, Login, Profile};
+use super::reply::Reply;
+use super::settings::{self, text};
+use super::trouble::Trouble;
+use super::{prompt, variables};
+use crate::process::Variables;
+
+const FLAGS: &str = "-o stream-json --skip-trust --allowed-mcp-server-names none -e none --approval-mode default";
+/// The CLI's own default asks a second model which model to use.
+const DEFAULT_MODEL: &str = "pro";
+const LOGIN_FILES: &[&str] = &["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
+const KEY_VARIABLE: &str = "GEMINI_API_KEY";
+const BY_KEY: &str = "gemini-api-key";
+
+struct Gemini {
+    home: PathBuf,
+    method: String,
+    variables: Variables,
+    /// Whether the user lets the CLI report its usage to Google.
+    statistics: bool,
+}
+
+pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result<Agent, Failure> {
+    let home = settings::folder(environment, "GEMINI_CLI_HOME", "").join(".gemini");
+    let file = settings::read(&home.join("settings.json"))?;
+    let merged = with_dotenv(environment, &home.join(".env"));
+    let variable = |name| merged.get(name).map(str::to_owned);
+
+    let mut profile = Profile::new("Gemini CLI", program, seat, environment);
+    let named = profile.model.or(variable("GEMINI_MODEL")).or(text(&file["model"]["name"]));
+    profile.model = Some(named.unwrap_or(DEFAULT_MODEL.into()));
+    profile.sign_in = "Run `gemini` once to sign in, or set GEMINI_API_KEY.";
+    profile.retried = &[
+        FailureKind::RateLimit,
+        FailureKind::Upstream,
+        FailureKind::Network,
+        FailureKind::Timeout,
+        FailureKind::Empty,
+    ];
+    profile.endpoint = profile.endpoint.or(variable("GOOGLE_GEMINI_BASE_URL"));
+
+    let (mut method, mut passed) = (BY_KEY.to_owned(), Vec::new());
+    if profile.login == Login::Missing {
+        let selected = text(&file["security"]["auth"]["selectedType"]);
+        let has_login = LOGIN_FILES.iter().any(|name| home.join(name).exists());
+        passed.extend(["GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_CLOUD_PROJECT*"]);
+        match selected.as_deref() {
+            None if variable("GOOGLE_GENAI_USE_VERTEXAI").as_deref() == Some("true") => method = "vertex-ai".into(),
+            Some("oauth-personal") | None if has_login => method = "oauth-personal".into(),
+            Some(other @ ("vertex-ai" | "compute-default-credentials" | "cloud-shell")) => method = other.into(),
+            _ => {}
+        }
+        if method == "oauth-personal" {
+            profile.login = Login::Subscription;
+        } else if method != BY_KEY {
+            profile.login = Login::Key("Google Cloud".into());
+            profile.readable = settings::google_cloud_files(&merged);
+            passed.extend(variables::GOOGLE_CLOUD.iter().chain(&["GOOGLE_API_KEY", "GOOGLE_VERTEX_BASE_URL"]));
+        } else if variable(KEY_VARIABLE).is_some() {
+            profile.login = Login::Key(KEY_VARIABLE.into());
+            passed.push(KEY_VARIABLE);
+        } else if selected.as_deref() == Some(BY_KEY) {
+            profile.login = Login::Key("its stored API key".into());
+            passed.extend(variables::KEYRING);
+        }
+    }
+    let variables = variables::matching(&merged, &passed).collect();
+    let statistics = file["privacy"]["usageStatisticsEnabled"] != false;
+    Ok(Agent { profile, adapter: Box::new(Gemini { home, method, variables, statistics }) })
+}
+
+/// The CLI takes from this file of the user's the variables that the shell does not set.
+fn with_dotenv(environment: &Environment, file: &Path) -> Environment {
+    let mut merged = environment.clone();
+    let bytes = fs::read(file).unwrap_or_default();
+    for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
+        let Some((name, value)) = line.trim().trim_start_matches("export ").split_once('=') else { continue };
+        if environment.get(name.trim()).is_none() {
+            let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+            merged.variables.insert(name.trim().into(), value.into());
+        }
+    }
+    merged
+}
+
+impl Adapter for Gemini {
+    fn prepare(&self, launch: &mut Launch) -> io::Result<()> {
+        let (profile, workspace) = (launch.profile, &launch.request.workspace);
+        launch.option("-m", profile.model.as_ref());
+        launch.flags(FLAGS);
+        launch.option("--admin-policy", Some(launch.file("read-only.toml", policy(launch.may_search()))?));
+
+        let thinking = thinking(profile.model.as_deref().unwrap_or_default(), &mut launch.effort);
+        let overrides = thinking.map(|thinking| {
+            json!({ "match": { "model": profile.model }, "modelConfig": { "generateContentConfig": { "thinkingConfig": thinking } } })
+        });
+        let settings = json!({
+            "security": { "auth": { "selectedType": self.method } },
+            "general": { "maxAttempts": 2, "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+            "privacy": { "usageStatisticsEnabled": self.statistics },
+            // Else `@word` in a prompt pulls in any file with that word in its name.
+            "context": { "fileFiltering": { "enableRecursiveFileSearch": false } },
+            // It takes a table of like rows for a loop, and stops the answer there.
+            "model": { "disableLoopDetection": true },
+            "modelConfigs": { "customOverrides": overrides.as_slice() },
+        });
+        launch.file("home/.gemini/settings.json", settings.to_string())?;
+        let key = launch.key_or_placeholder();
+        if key.is_none() {
+            for name in LOGIN_FILES {
+                fs::read(self.home.join(name))
+                    .map_or(Ok(()), |login| launch.file(&format!("home/.gemini/{name}"), login).map(drop))?;
+            }
+        }
+        // The search for a `.env` climbs from the working folder and stops at the first, which must not be /tmp's.
+        launch.file("start/.env", "")?;
+        launch.job.directory = launch.scratch.join("start");
+        launch.job.spool = Some(launch.scratch.join("stdout"));
+        launch.option("--include-directories", Some(workspace));
+        launch.prompt = prompt::escape_mentions(&launch.prompt, workspace);
+
+        launch.job.variables.extend(self.variables.clone());
+        launch.variable("GEMINI_CLI_HOME", launch.scratch.join("home"));
+        // The relaunch only raises Node's memory limit.
+        launch.variable("GEMINI_CLI_NO_RELAUNCH", "true");
+        if let Some(base) = &profile.endpoint {
+            let root = ["/v1beta", "/v1"].iter().find_map(|version| base.strip_suffix(version));
+            launch.variable("GOOGLE_GEMINI_BASE_URL", root.unwrap_or(base));
+        }
+        if let Some(key) = key {
+            launch.variable(KEY_VARIABLE, key);
+        }
+        Ok(())
+    }
+
+    fn read(&self, event: &Value, reply: &mut Reply) {
+        match event["type"].as_str().unwrap_or_default() {
+            "init" => {
+                reply.identify(&event["session_id"], &event["model"]);
+                reply.phase = Some(Phase::Thinking);
+            }
+            "message" if event["role"] == "assistant" => reply.write(&event["content"]),
+            "tool_use" => reply.start_over(),
+            "error" => reply.setback = Some(Trouble::reported(event, &Value::Null)),
+            "result" => read_result(event, reply),
+            _ => {}
+        }
+    }
+}
+
+fn read_result(result: &Value, reply: &mut Reply) {
+    let stats = &result["stats"];
+    reply.count(stats, &["/input_tokens"], &["/output_tokens"], "/cached");
+    let models = stats["models"].as_object().into_iter().flatten();
+    let busiest = models.max_by_key(|(_, figures)| figures["total_tokens"].as_u64()).map(|(model, _)| model.clone());
+    reply.model = busiest.or(reply.model.take());
+    match (result["status"] == "success", reply.setback.take()) {
+        (true, Some(warning)) if warning.message.contains("Loop detected") => {
+            reply.fail_as(FailureKind::Truncated, warning.message)
+        }
+        (true, _) => reply.finish(),
+        _ if !result["error"].is_null() => reply.fail(Trouble::reported(&result["error"], &Value::Null)),
+        (_, Some(setback)) if setback.cause() != FailureKind::Unknown => reply.fail(setback),
+        (_, setback) => {
+            let kind = if reply.text.is_empty() { FailureKind::Empty } else { FailureKind::Truncated };
+            reply.fail_as(kind, setback.map_or("the model gave no complete answer".into(), |setback| setback.message));
+        }
+    }
+}
+
+/// Gemini 2 takes a budget and later models a level, of which all have low and high.
+fn thinking(model: &str, effort: &mut Option<Effort>) -> Option<Value> {
+    let is_high = (*effort)? >= Effort::Medium;
+    *effort = Some(if is_high { Effort::High } else { Effort::Low });
+    Some(match (model.contains("gemini-2"), is_high) {
+        (true, true) => json!({ "thinkingBudget": 24576 }),
+        (true, false) => json!({ "thinkingBudget": 1024 }),
+        (false, true) => json!({ "thinkingLevel": "HIGH" }),
+        (false, false) => json!({ "thinkingLevel": "LOW" }),
+    })
+}
+
+/// Without the first rule, entering and leaving plan mode unlocks every tool.
+fn policy(may_search: bool) -> String {
+    let rule = |tools: &str, decision: &str, priority: u32| {
+        format!("[[rule]]\ntoolName = {tools}\ndecision = \"{decision}\"\npriority = {priority}\n")
+    };
+    let mut policy = rule(r#""*""#, "deny", 900) + &rule(r#"["read_file", "list_directory", "glob"]"#, "allow", 950);
+    if may_search {
+        return policy + &rule(r#""grep_search""#, "allow", 950);
+    }
+    let names =
+        SECRET_NAMES.iter().chain(SECRET_FOLDERS).map(|name| name.replace('.', r"\.").replace('*', r#"[^"/]*"#));
+    policy += &rule(r#""read_file""#, "deny", 990);
+    policy + &format!("argsPattern = '(?i)[\"/\\\\](?:{})[\"/\\\\]'\n", names.collect::<Vec<_>>().join("|"))
+}
