@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Has no `Debug`, since it holds keys.
 #[derive(Clone, Default)]
@@ -19,6 +19,11 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// No shell expands `~` in a host's config or a tool's arguments, so we do.
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").map_or_else(|_| self.working_dir.join(path), |rest| self.home.join(rest))
+    }
+
     /// Hosts pass an unset variable as an empty one, so blank counts as absent.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.get_os(name)?.to_str().map(str::trim).filter(|value| !value.is_empty())

@@ -98,6 +98,7 @@ pub enum KeySource {
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[schemars(extend("enum" = ["none", "off", "minimal", "low", "medium", "high", "xhigh", "max"]))]
 pub enum Effort {
     #[serde(alias = "off")]
     #[strum(to_string = "none", serialize = "off")]

@@ -1,0 +1,138 @@
+//! From the text of a config file to the seats and settings in force.
+//!
+//! A mistake closes whatever it could have been meant to close: the seat, the provider, the store or the whole file.
+
+mod file;
+mod lint;
+mod seats;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use self::file::File;
+pub use self::file::{Arbiter, Consensus, DebugLog, schema};
+use self::lint::{Lint, Problem};
+use self::seats::Seating;
+use crate::environment::Environment;
+use crate::panel::Roster;
+
+/// JSON with comments and trailing commas, and none of the parser's other liberties.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// Without a file, the panel is made of what is usable on this machine.
+    pub from_file: bool,
+    pub roster: Roster,
+    pub consensus: Consensus,
+    pub retention: Retention,
+    /// How many of the project's overview files API seats get with a call that has no attachments.
+    pub orientation_files: usize,
+    pub debug: DebugLog,
+    pub warnings: Vec<String>,
+}
+
+/// How long prompt and answer text stays in the store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Retention {
+    Never,
+    OneDay,
+    Kept { answers: bool, max_records: Option<u64>, max_age: Option<Duration> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}, column {column}: {message}")]
+pub struct Mistake {
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+}
+
+impl Mistake {
+    fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+        Self { line: before.matches('\n').count() + 1, column, message: message.into() }
+    }
+}
+
+impl Config {
+    pub fn without_file(environment: &Environment) -> Self {
+        Self::resolve(File::default(), false, &[], environment)
+    }
+
+    pub fn parse(text: &str, environment: &Environment) -> Result<Self, Mistake> {
+        static SCHEMA: LazyLock<serde_json::Value> = LazyLock::new(schema);
+        let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX)
+            .map_err(|error| Mistake::at(text, error.range().start, error.kind().to_string()))?;
+        let root = parsed.value.filter(|root| root.as_object().is_some());
+        let root = root.ok_or_else(|| Mistake::at(text, 0, "the file must hold one JSON object, such as {}"))?;
+
+        let mut lint = Lint::default();
+        let valid = lint.keep_valid(&root, &SCHEMA).unwrap_or_default();
+        let place = |problem: Problem| Doubt {
+            mistake: Mistake::at(text, problem.offset, problem.message),
+            setting: problem.setting,
+        };
+        let doubts: Vec<Doubt> = lint.problems.into_iter().map(place).collect();
+        let fatal: [&[&str]; 3] = [&["version"], &["providers"], &["routing", "maxFanout"]];
+        if let Some(doubt) = doubts.iter().find(|doubt| fatal.iter().any(|setting| doubt.setting == *setting)) {
+            return Err(doubt.mistake.clone());
+        }
+        let file = serde_json::from_value(valid).map_err(|error| Mistake::at(text, 0, error.to_string()))?;
+        Ok(Self::resolve(file, true, &doubts, environment))
+    }
+
+    fn resolve(file: File, from_file: bool, doubts: &[Doubt], environment: &Environment) -> Self {
+        let mut warnings: Vec<String> = doubts.iter().map(|doubt| doubt.mistake.to_string()).collect();
+        let roster = Seating { file: &file, from_file, doubts, environment }.roster(&mut warnings);
+        let orientation = &file.orientation;
+        let orientation_files = orientation.max_files.map_or(6, usize::from);
+        Self {
+            from_file,
+            roster,
+            retention: retention(&file.sessions, doubts),
+            orientation_files: if orientation.enabled == Some(true) { orientation_files } else { 0 },
+            consensus: file.consensus,
+            debug: file.debug,
+            warnings: warnings.into_iter().map(|warning| format!("config: {warning}")).collect(),
+        }
+    }
+}
+
+/// A setting that the user tried to make and we could not read.
+struct Doubt {
+    setting: Vec<String>,
+    mistake: Mistake,
+}
+
+fn retention(sessions: &file::Sessions, doubts: &[Doubt]) -> Retention {
+    let in_doubt = |setting: &[&str]| doubts.iter().any(|doubt| doubt.setting == setting);
+    // Falling back to the default would delete records that the user may have meant to keep.
+    let limit = |key: &str, value: Option<i64>, default: i64| {
+        u64::try_from(value.unwrap_or(default)).ok().filter(|_| !in_doubt(&["sessions", key]))
+    };
+    match sessions.persist {
+        _ if in_doubt(&["sessions"]) || in_doubt(&["sessions", "persist"]) => Retention::Never,
+        Some(false) => Retention::Never,
+        None => Retention::OneDay,
+        Some(true) => Retention::Kept {
+            answers: sessions.capture_text == Some(true),
+            max_records: limit("maxRecords", sessions.max_records, 200),
+            max_age: limit("maxAgeDays", sessions.max_age_days, 30).map(|days| Duration::from_hours(days * 24)),
+        },
+    }
+}
