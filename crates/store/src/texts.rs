@@ -1,0 +1,104 @@
+//! What users and models wrote, and how long it stays.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use deliberation_core::config::Retention;
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+
+use crate::{Error, Store};
+
+const ONE_DAY: Duration = Duration::from_hours(24);
+
+pub struct Text {
+    pub part: &'static str,
+    pub body: Arc<str>,
+    pub lifetime: Lifetime,
+}
+
+/// What `sessions.persist` does for a text. Without it, every kind is kept one day.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// Kept with the run's record.
+    Record,
+    /// Kept with it only under `captureText`.
+    Answer,
+    /// Needed only to go on with a recent run.
+    Working,
+}
+
+impl Text {
+    pub fn new(part: &'static str, body: impl Into<Arc<str>>, lifetime: Lifetime) -> Self {
+        Self { part, body: body.into(), lifetime }
+    }
+}
+
+pub(crate) fn insert(
+    connection: &Connection,
+    (run, call): (i64, Option<i64>),
+    texts: &[Text],
+    retention: Retention,
+    now: Timestamp,
+) -> Result<(), Error> {
+    for text in texts.iter().filter(|text| !text.body.is_empty()) {
+        let expires_at = match (retention, text.lifetime) {
+            (Retention::Never, _) => continue,
+            (Retention::Kept { .. }, Lifetime::Record) | (Retention::Kept { answers: true, .. }, Lifetime::Answer) => {
+                None
+            }
+            _ => Some(now.as_millisecond() + ONE_DAY.as_millis() as i64),
+        };
+        connection
+            .prepare_cached("INSERT INTO texts (run, call, part, expires_at, body) VALUES (?, ?, ?, ?, ?)")?
+            .execute(params![run, call, text.part, expires_at, &*text.body])?;
+    }
+    Ok(())
+}
+
+/// The parts of a run, under `None`, and of each of its calls.
+pub(crate) type Parts = HashMap<Option<i64>, HashMap<String, String>>;
+
+pub(crate) fn read(connection: &Connection, run: i64, now: Timestamp) -> Result<Parts, Error> {
+    let mut statement = connection
+        .prepare("SELECT call, part, body FROM texts WHERE run = ? AND (expires_at IS NULL OR expires_at > ?)")?;
+    let mut rows = statement.query([run, now.as_millisecond()])?;
+    let mut parts = Parts::new();
+    while let Some(row) = rows.next()? {
+        parts.entry(row.get(0)?).or_default().insert(row.get(1)?, row.get(2)?);
+    }
+    Ok(parts)
+}
+
+impl Store {
+    /// Removes expired text from the file and its journal. Figures stay.
+    pub fn prune(&mut self, retention: Retention, now: Timestamp) -> Result<(), Error> {
+        let now = now.as_millisecond();
+        let transaction = self.connection.transaction()?;
+        let mut removed = transaction.prepare_cached("DELETE FROM texts WHERE expires_at <= ?")?.execute([now])?;
+        removed += transaction.prepare_cached("DELETE FROM rests WHERE until <= ?")?.execute([now])?;
+        if let Retention::Kept { max_records, max_age, .. } = retention {
+            let oldest = max_age.map(|age| now.saturating_sub(age.as_millis() as i64));
+            let dropped: Vec<i64> = transaction
+                .prepare_cached(
+                    "UPDATE runs SET kept = 0 WHERE kept AND seq <= max(
+                        coalesce((SELECT seq FROM runs WHERE kept AND ?1 IS NOT NULL
+                                  ORDER BY seq DESC LIMIT 1 OFFSET coalesce(?1, 0)), 0),
+                        coalesce((SELECT seq - 1 FROM runs WHERE kept AND started_at >= coalesce(?2, 0)
+                                  ORDER BY seq LIMIT 1), (SELECT max(seq) FROM runs))
+                     ) RETURNING seq",
+                )?
+                .query_map(params![max_records.map(|limit| limit as i64), oldest], |row| row.get(0))?
+                .collect::<Result<_, _>>()?;
+            for run in dropped {
+                removed += transaction.execute("DELETE FROM texts WHERE run = ?", [run])?;
+            }
+        }
+        transaction.commit()?;
+        if removed > 0 {
+            self.empty_journal()?;
+        }
+        Ok(self.owner.sweep()?)
+    }
+}
