@@ -1,0 +1,85 @@
+//! The grammar of the command line. Its comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use deliberation_core::seat::Effort;
+
+/// Second opinions for coding agents: ask several models at once.
+#[derive(Parser)]
+#[command(name = "deliberation", version, after_help = "Exit status: 0 answered or passed, 1 no, 2 could not be done.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as JSON, as the MCP tools return it
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Put one question to the panel
+    #[command(after_help = "Example:\n  git diff | deliberation ask -e code-reviewer \"is this safe?\"")]
+    Ask(AskArguments),
+    /// List the seats that would be asked, and their state
+    Panel {
+        /// The panel for this expert
+        #[arg(short, long)]
+        expert: Option<String>,
+        /// End the rest of seats that were out of quota or unknown
+        #[arg(long)]
+        wake: bool,
+    },
+    /// Check the config, seats, logins, sandbox and store, spending no tokens
+    Doctor,
+    /// Print a recorded run
+    Show {
+        /// The start of a run's id, or a thread id [default: the latest run]
+        run: Option<String>,
+    },
+    /// Serve MCP on stdin and stdout; hosts start this
+    Mcp,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct AskArguments {
+    /// The question; piped input is appended to it
+    pub prompt: Vec<String>,
+    /// Ask this seat instead of the panel; may be repeated
+    #[arg(short = 'm', long = "seat", visible_alias = "model", value_name = "SEAT", value_delimiter = ',')]
+    pub seats: Vec<String>,
+    #[command(flatten)]
+    pub question: QuestionArguments,
+}
+
+#[derive(Args)]
+pub struct QuestionArguments {
+    /// Answer as architect, plan-reviewer, scope-analyst, code-reviewer, security-analyst, researcher, debugger or
+    /// an expert of your own
+    #[arg(short, long)]
+    pub expert: Option<String>,
+    /// Attach a file or a folder of the workspace; may be repeated
+    #[arg(short = 'f', long = "file", value_name = "PATH")]
+    pub files: Vec<PathBuf>,
+    /// The most files that one attached folder may hold [default: 50]
+    #[arg(long, value_name = "N")]
+    pub max_files: Option<usize>,
+    /// none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_parser = effort)]
+    pub effort: Option<Effort>,
+    /// Instructions that replace the expert's
+    #[arg(long, value_name = "TEXT")]
+    pub instructions: Option<String>,
+    /// The workspace [default: the current folder]
+    #[arg(short = 'C', long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Print what would go to whom, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+fn effort(word: &str) -> Result<Effort, &'static str> {
+    word.parse().map_err(|_| "use none, minimal, low, medium, high, xhigh or max")
+}

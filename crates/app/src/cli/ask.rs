@@ -1,0 +1,93 @@
+//! `deliberation ask`.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::time::Duration;
+
+use deliberation_core::host::Host;
+use deliberation_core::limits;
+
+use super::Exit;
+use super::arguments::{AskArguments, QuestionArguments};
+use super::output::{self, Output};
+use crate::render::live::Live;
+use crate::render::{answers, seats};
+use crate::service::ask::Ask;
+use crate::service::brief::Question;
+use crate::service::run::{Caller, Event, OnEvent};
+use crate::service::{Error, Service};
+use crate::signals;
+use crate::workspace::attachments::FileEntry;
+use crate::workspace::text;
+
+pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> Result<Exit, Error> {
+    let AskArguments { prompt, seats, question } = arguments;
+    let is_dry_run = question.dry_run;
+    let tool = if seats.len() == 1 { "ask-one" } else { "ask-all" }.to_owned();
+    let ask = Ask { tool, seats, question: question.with_prompt(with_piped_input(prompt.join(" ")).await?) };
+
+    let live = Live::default();
+    let on_event = move |event: Event<'_>| {
+        live.update(event);
+        if let (Event::Answered { answer, .. }, false) = (event, output.json) {
+            live.above(|| output::print(&answers::answer(answer, output.page)));
+        }
+    };
+    let caller = caller(service, Arc::new(on_event));
+    if is_dry_run {
+        let dry_run = service.dry_run(ask, &caller).await?;
+        output.warnings(&dry_run.warnings);
+        output.result(&dry_run, seats::dry_run);
+        return Ok(Exit::Done);
+    }
+    let asked = service.ask(ask, &caller).await?;
+    let summary = &asked.summary;
+    output.warnings(&summary.warnings);
+    output.result(&asked, |asked| {
+        let tally = answers::tally(&asked.results);
+        answers::contents(&asked.contents)
+            + &answers::summary(&tally, Some(summary.ms), &summary.totals, &summary.run_id)
+    });
+    let is_answered = asked.results.iter().any(|answer| !answer.is_error) && !caller.cancel.is_cancelled();
+    Ok(if is_answered { Exit::Done } else { Exit::NotDone })
+}
+
+pub fn caller(service: &Service, on_event: OnEvent) -> Caller {
+    Caller { host: Host::identify(None, &service.environment), cancel: signals::cancel_on_stop(), on_event }
+}
+
+pub async fn with_piped_input(typed: String) -> Result<String, Error> {
+    if io::stdin().is_terminal() {
+        return Ok(typed);
+    }
+    let mut reading = tokio::task::spawn_blocking(|| text::read(io::stdin().lock(), limits::PACKET_BYTES));
+    let read = match tokio::time::timeout(Duration::from_secs(3), &mut reading).await {
+        Ok(read) => read,
+        Err(_) => {
+            output::note("Waiting for piped input to end. If there is none, add `</dev/null`.\n");
+            reading.await
+        }
+    };
+    let unreadable = |why: String| Error::Argument(format!("Cannot read the piped input: {why}."));
+    let piped = read.map_err(|error| unreadable(error.to_string()))?.map_err(|error| unreadable(error.to_string()))?;
+    output::note(&crate::render::warnings(piped.warning("the piped input").as_slice()));
+    Ok(match (typed.trim().is_empty(), piped.text.trim().is_empty()) {
+        (_, true) => typed,
+        (true, false) => piped.text,
+        (false, false) => format!("{typed}\n\n{}", piped.text),
+    })
+}
+
+impl QuestionArguments {
+    pub fn with_prompt(self, prompt: String) -> Question {
+        let entry = |path| FileEntry { path: Some(path), max_files: self.max_files, ..FileEntry::default() };
+        Question {
+            prompt,
+            files: self.files.into_iter().map(entry).collect(),
+            expert: self.expert,
+            developer_instructions: self.instructions,
+            cwd: self.cwd,
+            reasoning_effort: self.effort,
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The command line. Results go to stdout, and everything else to stderr.
+
+mod arguments;
+mod ask;
+mod inspect;
+mod output;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Command};
+use self::output::Output;
+use crate::service::{Error, Service};
+use crate::{environment, mcp, signals};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    /// The work was done, and its answer is no.
+    No = 1,
+    NotDone = 2,
+}
+
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    let Arguments { command, json } = Arguments::parse_from(arguments);
+    let output = Output::new(json);
+    let exit = start(command, output).unwrap_or_else(|error| {
+        output.error(&error);
+        Exit::NotDone
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn start(command: Command, output: Output) -> Result<Exit, Error> {
+    let cannot_start = |error| Error::Argument(format!("Cannot start: {error}."));
+    let service = Arc::new(Service::new(environment::capture().map_err(cannot_start)?));
+    // The work is waiting on others; one thread starts soonest and idles smallest.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
+    let exit = runtime.block_on(run(command, &service, output));
+    // A read of stdin cannot be cancelled, so it is not waited for.
+    runtime.shutdown_background();
+    service.close();
+    exit
+}
+
+async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result<Exit, Error> {
+    match command {
+        Command::Ask(arguments) => ask::run(service, arguments, output).await,
+        Command::Panel { expert, wake } => inspect::panel(service, expert.as_deref(), wake, output).await,
+        Command::Doctor => inspect::doctor(service, output).await,
+        Command::Show { run } => inspect::show(service, run, output).await,
+        Command::Mcp => {
+            mcp::serve(Arc::clone(service), signals::cancel_on_stop()).await;
+            Ok(Exit::Done)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "deliberation", &mut script);
+            output::print(&String::from_utf8_lossy(&script));
+            Ok(Exit::Done)
+        }
+    }
+}

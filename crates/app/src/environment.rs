@@ -1,0 +1,27 @@
+//! The only place that reads the process's environment.
+
+use std::env;
+use std::io;
+use std::path::PathBuf;
+
+use deliberation_core::environment::Environment;
+use etcetera::BaseStrategy;
+
+pub fn capture() -> io::Result<Environment> {
+    let folders = etcetera::choose_base_strategy().map_err(io::Error::other)?;
+    let variables =
+        env::vars_os().map(|(name, value)| (if cfg!(windows) { name.to_ascii_uppercase() } else { name }, value));
+    let mut environment = Environment {
+        variables: variables.collect(),
+        home: folders.home_dir().to_owned(),
+        working_dir: env::current_dir()?,
+        executable: env::current_exe()?,
+        config_file: folders.config_dir().join("deliberation").join("config.json"),
+        // Windows has no state folder; there the cache folder is the local, non-roaming one.
+        state_dir: folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("deliberation"),
+    };
+    if let Some(path) = environment.get_os("DELIBERATION_CONFIG").map(PathBuf::from) {
+        environment.config_file = environment.absolute(&path);
+    }
+    Ok(environment)
+}

@@ -1,0 +1,78 @@
+//! The asking tools, and the shapes of their results.
+
+use deliberation_core::answer::Answer;
+use deliberation_core::outcome::FailureKind;
+use rmcp::model::JsonObject;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Reply, parse};
+use crate::service::ask::{Ask, Asked};
+use crate::service::brief::{Contents, Question};
+use crate::service::run::{Caller, Summary};
+use crate::service::{Error, Service};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Whom {
+    Panel,
+    /// The panel, as the expert that the tool is named after.
+    Expert,
+    Seat(&'static str),
+    /// The seat in the `provider` argument.
+    Named,
+}
+
+#[derive(Serialize)]
+struct One<'a> {
+    result: &'a Answer,
+    #[serde(flatten)]
+    contents: &'a Contents,
+    #[serde(flatten)]
+    summary: &'a Summary,
+}
+
+pub async fn panel(service: &Service, arguments: JsonObject, caller: &Caller) -> Result<Reply, Error> {
+    let Question { cwd, expert, .. } = parse(arguments)?;
+    let panel = service.panel(cwd.as_deref(), expert.as_deref(), caller.host.as_ref()).await?;
+    Ok(Reply::new(&panel, panel.error.is_some()))
+}
+
+pub async fn ask(
+    service: &Service,
+    tool: &str,
+    whom: Whom,
+    arguments: JsonObject,
+    caller: &Caller,
+) -> Result<Reply, Error> {
+    let seat = match whom {
+        Whom::Panel | Whom::Expert => None,
+        Whom::Seat(name) => Some(name.to_owned()),
+        Whom::Named => {
+            Some(arguments.get("provider").and_then(|name| name.as_str()).map(str::to_owned).ok_or_else(|| {
+                Error::Argument("`provider` is missing: give a seat's name, as the `panel` tool lists them.".into())
+            })?)
+        }
+    };
+    let mut question: Question = parse(arguments)?;
+    if whom == Whom::Expert {
+        question.expert = Some(tool.to_owned());
+    }
+    let tool = if seat.is_some() { "ask-one" } else { tool }.to_owned();
+    match (service.ask(Ask { tool, question, seats: Vec::from_iter(seat) }, caller).await, whom) {
+        (Ok(asked), Whom::Panel | Whom::Expert) => Ok(Reply::new(&asked, !asked.is_useful())),
+        (Ok(Asked { results, contents, summary, .. }), _) => {
+            let result = &results[0];
+            Ok(Reply::new(&One { result, contents: &contents, summary: &summary }, !result.is_useful()))
+        }
+        // Callers of these tools look only at `result`.
+        (Err(error), Whom::Seat(name)) => {
+            let mut envelope = error.envelope();
+            envelope["result"] = json!({
+                "provider": name, "model": "unknown", "isError": true, "status": "failed",
+                "errorKind": FailureKind::Config, "retryable": false, "message": error.to_string(), "ms": 0,
+            });
+            Ok(Reply::new(&envelope, true))
+        }
+        (Err(error), _) => Err(error),
+    }
+}

@@ -1,0 +1,98 @@
+//! The tool list. Hosts may keep all of it in context, so it is short, and the same whatever is configured.
+
+use deliberation_core::experts::Expert;
+use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use serde_json::{Value, json};
+
+use super::ask::Whom;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Action {
+    Panel,
+    Ask(Whom),
+}
+
+const TOOLS: &[(&str, Action, &str)] = &[
+    (
+        "panel",
+        Action::Panel,
+        "List the seats that ask-all would ask, with each one's model, family, route and state, and the experts. Free.",
+    ),
+    (
+        "ask-all",
+        Action::Ask(Whom::Panel),
+        "Put one question to every seat on the panel at once, for independent second opinions. Seats cannot see this \
+         chat: give the goal, the constraints and the evidence. One seat failing does not affect the others.",
+    ),
+    (
+        "ask-one",
+        Action::Ask(Whom::Named),
+        "Ask one seat by name, on the panel or not. Parallel calls run concurrently.",
+    ),
+    ("ask-gpt", Action::Ask(Whom::Seat("codex")), "Ask GPT through the Codex CLI, which can read the workspace."),
+    ("ask-gemini", Action::Ask(Whom::Seat("gemini")), "Ask Gemini through its CLI, which can read the workspace."),
+    ("ask-grok", Action::Ask(Whom::Seat("grok")), "Ask Grok through the xAI API. It sees only the prompt and files."),
+    (
+        "ask-openrouter",
+        Action::Ask(Whom::Seat("openrouter")),
+        "Ask the default OpenRouter model. It sees only the prompt and files. For other models use ask-one.",
+    ),
+];
+
+pub fn action(name: &str) -> Option<Action> {
+    let listed = TOOLS.iter().find(|(tool, ..)| *tool == name).map(|(_, action, _)| *action);
+    listed.or_else(|| Expert::built_in().any(|expert| expert.name == name).then_some(Action::Ask(Whom::Expert)))
+}
+
+pub fn list() -> Vec<Tool> {
+    let listed = TOOLS.iter().map(|(name, action, description)| tool((*name).into(), *action, (*description).into()));
+    let experts = Expert::built_in().map(|expert| tool(expert.name, Action::Ask(Whom::Expert), expert.description));
+    listed.chain(experts).collect()
+}
+
+fn tool(name: String, action: Action, description: String) -> Tool {
+    let is_open_world = !matches!(action, Action::Panel);
+    let annotations = ToolAnnotations::new().read_only(true).destructive(false).open_world(is_open_world);
+    let schema = match action {
+        Action::Panel => object(json!({ "expert": { "type": "string" }, "cwd": { "type": "string" } }), &[]),
+        Action::Ask(whom) => ask_schema(whom),
+    };
+    Tool::new(name, description, schema).with_annotations(annotations)
+}
+
+fn ask_schema(whom: Whom) -> JsonObject {
+    let text = |description: &str| json!({ "type": "string", "description": description });
+    let mut properties = json!({
+        "prompt": text("A question that stands on its own"),
+        "files": {
+            "type": "array",
+            "description": "Sent to every seat; under cwd",
+            "items": { "type": "object", "properties": { "path": { "type": "string" }, "dir": { "type": "string" } } },
+        },
+        "cwd": text("Workspace folder"),
+        "developerInstructions": text("Replaces the persona"),
+        "reasoningEffort": { "type": "string", "enum": ["none", "low", "medium", "high"] },
+    });
+    if whom != Whom::Expert {
+        properties["expert"] = text("Persona: an expert tool's name, or see panel");
+    }
+    // The rarer arguments work on every tool, but are spelt out once.
+    if whom == Whom::Panel {
+        let globs = json!({ "type": "array", "items": { "type": "string" } });
+        let entry = &mut properties["files"]["items"]["properties"];
+        entry["include"] = globs.clone();
+        entry["exclude"] = globs;
+        entry["maxFiles"] = json!({ "type": "integer", "description": "For a dir; default 50" });
+    }
+    if whom == Whom::Named {
+        properties["provider"] = text("A seat's name, from panel");
+        return object(properties, &["provider", "prompt"]);
+    }
+    object(properties, &["prompt"])
+}
+
+fn object(properties: Value, required: &[&str]) -> JsonObject {
+    let required = (!required.is_empty()).then(|| ("required", json!(required)));
+    let members = [("type", json!("object")), ("properties", properties)].into_iter().chain(required);
+    members.map(|(key, value)| (key.to_owned(), value)).collect()
+}

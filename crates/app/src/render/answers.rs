@@ -1,0 +1,93 @@
+//! Answers, and the lines that sum up a run.
+
+use deliberation_core::answer::{Answer, TotalCost, Totals};
+use deliberation_core::outcome::Status;
+
+use super::{BAD, BOLD, CAUTION, DIM, Page, counted, inert_line, paint, seconds};
+use crate::service::brief::Contents;
+use crate::service::show::Shown;
+
+pub fn answer(answer: &Answer, page: Page) -> String {
+    let mut details = vec![answer.model.clone()];
+    details.extend(answer.route.clone());
+    details.push(seconds(answer.ms));
+    if answer.independent == Some(false) {
+        details.push("not independent: the host's own family".into());
+    }
+    let heading = if matches!(page, Page::Plain) { "## " } else { "" };
+    let name = paint(BOLD, inert_line(&answer.provider));
+    let mut text = format!("{heading}{name} {}\n", paint(DIM, inert_line(&format!("· {}", details.join(" · ")))));
+    text += &page.quote(&answer.text);
+    if let Some(error) = &answer.error {
+        let label = match answer.status {
+            Status::Failed => paint(BAD, format!("failed ({})", error.error_kind)),
+            status => paint(CAUTION, status),
+        };
+        text += &match error.message.as_str() {
+            "" => format!("{label}\n"),
+            message => format!("{label}: {}\n{}\n", inert_line(message), inert_line(&error.fix)),
+        };
+    }
+    text + "\n"
+}
+
+/// What went out besides the question, and what stayed behind.
+pub fn contents(contents: &Contents) -> String {
+    let mut lines = Vec::new();
+    if !contents.attached.is_empty() {
+        lines.push(format!("Attached {}.", counted(contents.attached.len(), "file")));
+    }
+    if !contents.skipped.is_empty() {
+        let skipped: Vec<_> = contents.skipped.iter().map(|skip| format!("{} ({})", skip.file, skip.why)).collect();
+        lines.push(format!("Skipped {}.", inert_line(&skipped.join(", "))));
+    }
+    if contents.redactions > 0 {
+        lines.push(format!("Masked {}.", counted(contents.redactions, "secret")));
+    }
+    lines.into_iter().map(|line| paint(DIM, line) + "\n").collect()
+}
+
+pub fn tally(answers: &[Answer]) -> String {
+    let complete = answers.iter().filter(|answer| answer.status == Status::Complete).count();
+    format!("{complete} of {} answered", answers.len())
+}
+
+/// The last line of every run.
+pub fn summary(outcome: &str, ms: Option<u64>, totals: &Totals, run_id: &str) -> String {
+    let tokens = totals.usage.map_or("tokens unknown".to_owned(), |usage| {
+        format!("{} tokens in, {} out", usage.prompt_tokens, usage.completion_tokens)
+    });
+    let run = format!("run {}", &run_id[..run_id.floor_char_boundary(8)]);
+    let parts = [Some(outcome.to_owned()), ms.map(seconds), Some(tokens), Some(cost(&totals.cost)), Some(run)];
+    paint(DIM, parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")) + "\n"
+}
+
+fn cost(cost: &TotalCost) -> String {
+    let mut parts = Vec::new();
+    if let Some(usd) = cost.usd {
+        let about = if cost.estimated { "about " } else { "" };
+        parts.push(if usd > 0.0 && usd < 0.0001 { "under $0.0001".to_owned() } else { format!("{about}${usd:.4}") });
+    }
+    if cost.subscription_calls > 0 {
+        parts.push(format!("{} on subscription", counted(cost.subscription_calls, "call")));
+    }
+    match (cost.unknown_calls, parts.is_empty()) {
+        (0, true) => return "no cost".into(),
+        (_, true) => return "cost unknown".into(),
+        (0, false) => {}
+        (calls, false) => parts.push(format!("{} of unknown cost", counted(calls, "call"))),
+    }
+    parts.join(" + ")
+}
+
+pub fn shown(run: &Shown, page: Page) -> String {
+    let expert = run.expert.as_ref().map(|expert| format!(" as {expert}")).unwrap_or_default();
+    let when = run.created_at.strftime("%Y-%m-%d %H:%M UTC");
+    let title = inert_line(&format!("{}{expert} · {when} · {}", run.tool, run.workspace));
+    let question = match &run.question {
+        Some(question) => page.quote(question),
+        None => paint(DIM, "Its text is not kept; see `sessions.persist`.") + "\n",
+    };
+    let answers: String = run.results.iter().map(|result| answer(result, page)).collect();
+    format!("{}\n{question}\n{answers}{}", paint(BOLD, title), summary(&run.state, run.ms, &run.totals, &run.run_id))
+}

@@ -1,0 +1,189 @@
+//! One question to several seats at once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use deliberation_core::answer::Answer;
+use deliberation_core::config::Config;
+use deliberation_core::limits::describe_bytes;
+use deliberation_core::outcome::{Failure, FailureKind};
+use deliberation_core::panel::Member;
+use deliberation_core::request::Request;
+use deliberation_core::rest::Rest;
+use deliberation_core::seat::{Effort, Seat};
+use deliberation_core::vendors::Vendor;
+use futures_util::future::join_all;
+use serde::Serialize;
+
+use super::brief::{Brief, Contents, Question};
+use super::panel::SeatReport;
+use super::run::{Caller, RunPlan, Summary, Task};
+use super::{Error, Service};
+
+/// With hundreds of records, the full list would crowd the answers out of a host's limit on results.
+const MOST_OMITTED_LISTED: usize = 20;
+
+pub struct Ask {
+    /// What the run is recorded as.
+    pub tool: String,
+    pub question: Question,
+    /// Empty for the panel.
+    pub seats: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Asked {
+    /// In panel order.
+    pub results: Vec<Answer>,
+    pub omitted: Vec<Omitted>,
+    #[serde(flatten)]
+    pub contents: Contents,
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+impl Asked {
+    pub fn is_useful(&self) -> bool {
+        self.results.iter().any(Answer::is_useful)
+    }
+}
+
+/// A model record that `maxFanout` kept off the panel.
+#[derive(Debug, Serialize)]
+pub struct Omitted {
+    pub alias: String,
+    model: Option<String>,
+    experts: Option<Vec<String>>,
+    #[serde(rename = "askAll")]
+    ask_all: bool,
+    consensus: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<Effort>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+}
+
+impl From<&Member> for Omitted {
+    fn from(member: &Member) -> Self {
+        Self {
+            alias: member.id.clone().unwrap_or_default(),
+            model: member.seat.model.clone(),
+            experts: member.experts.clone(),
+            ask_all: member.ask_all,
+            consensus: member.consensus,
+            reasoning_effort: member.seat.effort,
+            temperature: member.seat.temperature,
+        }
+    }
+}
+
+/// What would go to whom.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DryRun {
+    pub dry_run: bool,
+    pub packets: Vec<Packet>,
+    #[serde(flatten)]
+    pub contents: Contents,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Packet {
+    pub seats: Vec<SeatReport>,
+    pub bytes: usize,
+    pub estimated_tokens: u64,
+    pub instructions: Arc<str>,
+    pub text: Arc<str>,
+}
+
+struct Prepared {
+    config: Arc<Config>,
+    brief: Brief,
+    omitted: Vec<Omitted>,
+    /// Seats that get the same text share one request.
+    tasks: Vec<(Seat, Arc<Request>, Option<Failure>)>,
+    rests: HashMap<String, Rest>,
+}
+
+impl Service {
+    pub async fn ask(&self, ask: Ask, caller: &Caller) -> Result<Asked, Error> {
+        let prepared = caller.cancel.run_until_cancelled(self.prepare(ask.question, &ask.seats)).await;
+        let Prepared { config, brief, omitted, tasks, rests } = prepared.ok_or(Error::Cancelled)??;
+        let texts = brief.texts();
+        let Brief { setting, redactor, contents, .. } = brief;
+        let plan = RunPlan { tool: &ask.tool, config: &config, setting: &setting, redactor, texts, time_limit: None };
+        let run = self.start_run(plan, rests, caller);
+        let calls = tasks.iter().map(|(seat, request, obstacle)| {
+            run.call(Task { seat, request, role: "answer", round: 1, obstacle: obstacle.as_ref() }, &caller.cancel)
+        });
+        let results = join_all(calls).await;
+        let outcome = match results.iter().any(Answer::is_useful) {
+            _ if caller.cancel.is_cancelled() => "cancelled",
+            true => "answered",
+            false => "failed",
+        };
+        Ok(Asked { results, omitted, contents, summary: run.finish(outcome, Vec::new()).await })
+    }
+
+    pub async fn dry_run(&self, ask: Ask, caller: &Caller) -> Result<DryRun, Error> {
+        let Prepared { config, brief, tasks, rests, .. } = self.prepare(ask.question, &ask.seats).await?;
+        let mut packets: Vec<Packet> = Vec::new();
+        for (seat, request, obstacle) in tasks {
+            let mut report = self.report(&seat, &rests, caller.host.as_ref());
+            report.add_obstacle(obstacle.or_else(|| self.obstacle(&seat, &request)));
+            let text = request.turns.first().map(|turn| Arc::clone(&turn.text)).unwrap_or_default();
+            match packets.iter_mut().find(|packet| packet.text == text) {
+                Some(packet) => packet.seats.push(report),
+                None => packets.push(Packet {
+                    seats: vec![report],
+                    bytes: request.bytes(),
+                    estimated_tokens: request.estimated_tokens(),
+                    instructions: Arc::clone(&request.instructions),
+                    text,
+                }),
+            }
+        }
+        let warnings = [config.warnings.as_slice(), &brief.setting.warnings].concat();
+        Ok(DryRun { dry_run: true, packets, contents: brief.contents, warnings })
+    }
+
+    async fn prepare(&self, question: Question, named: &[String]) -> Result<Prepared, Error> {
+        // Asked first, so that the store opens while the rest is done.
+        let rests = self.rests();
+        let config = self.config().await?;
+        let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
+        let (seats, omitted) = self.choose(&config, named, setting.expert_name())?;
+        if omitted.len() > MOST_OMITTED_LISTED {
+            setting.warnings.push(format!("`routing.maxFanout` left out {} model records", omitted.len()));
+        }
+        let omitted = omitted.into_iter().take(MOST_OMITTED_LISTED).map(Omitted::from).collect();
+        let brief = self.brief(&config, question, setting, &seats).await?;
+
+        let mut requests: HashMap<&str, Arc<Request>> = HashMap::new();
+        let task = |seat: Seat| {
+            let evidence = brief.evidence_for(&seat);
+            let request =
+                requests.entry(evidence).or_insert_with(|| brief.request(vec![brief.opening(evidence)]).into());
+            let obstacle = self.past_inline_limit(&seat, &brief.file_sizes);
+            (seat, Arc::clone(request), obstacle)
+        };
+        let tasks = seats.into_iter().map(task).collect();
+        Ok(Prepared { config, brief, omitted, tasks, rests: rests.await })
+    }
+
+    /// Limits that a user may set on what OpenRouter is sent, to bound its bill.
+    pub(super) fn past_inline_limit(&self, seat: &Seat, file_sizes: &[usize]) -> Option<Failure> {
+        let sizes = [
+            ("OPENROUTER_INLINE_MAX_BYTES", file_sizes.iter().copied().max()?),
+            ("OPENROUTER_INLINE_MAX_TOTAL_BYTES", file_sizes.iter().sum()),
+        ];
+        let is_past = |(variable, size): &(&str, usize)| {
+            self.environment.get(variable).and_then(|limit| limit.parse().ok()).is_some_and(|limit| *size > limit)
+        };
+        let (variable, size) = sizes.into_iter().find(is_past).filter(|_| seat.vendor == Vendor::OpenRouter)?;
+        let message = format!("not sent: {} attached is more than {variable} allows", describe_bytes(size));
+        Some(Failure::new(FailureKind::TooLarge, message, format!("Attach less, or raise {variable}.")))
+    }
+}

@@ -1,0 +1,218 @@
+//! From a caller's arguments to the masked text that seats are given.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use deliberation_core::config::{Config, Retention};
+use deliberation_core::experts::Expert;
+use deliberation_core::limits::{self, describe_bytes};
+use deliberation_core::packet::{self, Skipped};
+use deliberation_core::request::{Request, Turn};
+use deliberation_core::seat::{Effort, KeySource, Route, Seat};
+use deliberation_core::secrets::Redactor;
+use deliberation_store::{Lifetime, Text};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
+
+use super::{Error, Service, off_thread};
+use crate::workspace::Workspace;
+use crate::workspace::attachments::{self, FileEntry, Gathered};
+use crate::workspace::experts::Experts;
+
+/// The arguments that every asking tool shares.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Question {
+    pub prompt: String,
+    pub expert: Option<String>,
+    pub developer_instructions: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub reasoning_effort: Option<Effort>,
+    #[serde(deserialize_with = "file_entries")]
+    pub files: Vec<FileEntry>,
+}
+
+/// Models often write a bare path where an object belongs.
+fn file_entries<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<FileEntry>, D::Error> {
+    let entries = Option::<Vec<Value>>::deserialize(deserializer)?.unwrap_or_default();
+    let entry = |entry| match entry {
+        Value::String(path) => Ok(FileEntry { path: Some(path.into()), ..FileEntry::default() }),
+        other => FileEntry::deserialize(other).map_err(serde::de::Error::custom),
+    };
+    entries.into_iter().map(entry).collect()
+}
+
+/// Where a question is asked, and as whom.
+pub(super) struct Setting {
+    pub workspace: Workspace,
+    pub expert: Option<Expert>,
+    pub warnings: Vec<String>,
+}
+
+impl Setting {
+    pub fn expert_name(&self) -> Option<&str> {
+        self.expert.as_ref().map(|expert| expert.name.as_str())
+    }
+}
+
+pub(super) struct Brief {
+    pub setting: Setting,
+    pub prompt: Arc<str>,
+    /// The attachments, laid out to stand before the prompt.
+    pub evidence: Arc<str>,
+    /// Stands in for `evidence` on API seats when the call has no files and `orientation` is on.
+    pub overview: Arc<str>,
+    pub contents: Contents,
+    pub file_sizes: Vec<usize>,
+    pub redactor: Redactor,
+    /// All but the turns.
+    request: Request,
+    arguments: String,
+}
+
+/// What went out besides the question.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Contents {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attached: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
+    pub redactions: usize,
+}
+
+impl Brief {
+    pub fn evidence_for(&self, seat: &Seat) -> &Arc<str> {
+        match seat.route {
+            Route::Http { .. } if !self.overview.is_empty() => &self.overview,
+            _ => &self.evidence,
+        }
+    }
+
+    pub fn request(&self, turns: Vec<Turn>) -> Request {
+        Request { turns, ..self.request.clone() }
+    }
+
+    /// The prompt after the evidence, sharing the prompt's memory when there is none.
+    pub fn opening(&self, evidence: &str) -> Turn {
+        Turn::user(if evidence.is_empty() {
+            Arc::clone(&self.prompt)
+        } else {
+            [evidence, &self.prompt].concat().into()
+        })
+    }
+
+    pub fn texts(&self) -> Vec<Text> {
+        vec![
+            Text::new("prompt", Arc::clone(&self.prompt), Lifetime::Record),
+            Text::new("arguments", self.arguments.as_str(), Lifetime::Record),
+            Text::new("instructions", Arc::clone(&self.request.instructions), Lifetime::Working),
+            Text::new("evidence", Arc::clone(&self.evidence), Lifetime::Working),
+        ]
+    }
+}
+
+impl Service {
+    pub(super) fn setting(&self, cwd: Option<&Path>, expert: Option<&str>) -> Result<Setting, Error> {
+        let workspace = self.workspace(cwd)?;
+        let Some(name) = expert.filter(|name| !name.trim().is_empty()) else {
+            return Ok(Setting { workspace, expert: None, warnings: Vec::new() });
+        };
+        let experts = Experts::find(&self.environment, &workspace);
+        let expert = experts.load(name)?;
+        Ok(Setting { workspace, expert: Some(expert), warnings: experts.warnings() })
+    }
+
+    /// A redactor that also knows our own keys, those that `seats` get from a command among them.
+    pub(super) async fn redactor(&self, config: &Config, seats: &[Seat]) -> Redactor {
+        let from_variables = config.roster.members.iter().filter_map(|member| match &member.seat.key {
+            KeySource::Variable { name, .. } => self.environment.get(name).map(str::to_owned),
+            _ => None,
+        });
+        Redactor::new(
+            &self.environment,
+            self.providers.keys_from_commands(seats).await.into_iter().chain(from_variables),
+        )
+    }
+
+    pub(super) async fn brief(
+        &self,
+        config: &Config,
+        question: Question,
+        mut setting: Setting,
+        seats: &[Seat],
+    ) -> Result<Brief, Error> {
+        if question.prompt.trim().is_empty() {
+            return Err(Error::Argument("There is no question: `prompt` is missing or blank.".into()));
+        }
+        if !question.files.is_empty()
+            && let Ok(own) = self.workspace(None)
+            && own.root != setting.workspace.root
+            && own.root.starts_with(&setting.workspace.root)
+        {
+            let root = setting.workspace.root.display();
+            setting.warnings.push(format!("files are attached from {root}, above the folder that we were started in"));
+        }
+        let has_api_seat = seats.iter().any(|seat| matches!(seat.route, Route::Http { .. }));
+        let overview_files = if question.files.is_empty() && has_api_seat { config.orientation_files } else { 0 };
+        let keep_transcript = config.retention != Retention::Never;
+        let redactor = self.redactor(config, seats).await;
+        let is_quick = question.files.is_empty() && overview_files == 0 && question.prompt.len() < 32 * 1024;
+        let work = move || compose(question, setting, redactor, overview_files, keep_transcript);
+        if is_quick { work() } else { off_thread(work).await }
+    }
+}
+
+fn compose(
+    question: Question,
+    mut setting: Setting,
+    mut redactor: Redactor,
+    overview_files: usize,
+    keep_transcript: bool,
+) -> Result<Brief, Error> {
+    let Gathered { attachments, skipped, warnings } = match overview_files {
+        0 => attachments::gather(&setting.workspace, &question.files)?,
+        _ => attachments::overview(&setting.workspace, overview_files),
+    };
+    setting.warnings.extend(warnings);
+    let evidence = packet::evidence(&attachments, &skipped);
+    let file_sizes = attachments.iter().map(|file| file.text.len()).collect();
+    let attached = attachments.into_iter().map(|file| file.path).collect();
+
+    let own_instructions = question.developer_instructions.filter(|text| !text.trim().is_empty());
+    let has_own_instructions = own_instructions.is_some();
+    let instructions = own_instructions.or(setting.expert.as_ref().map(Expert::instructions)).unwrap_or_default();
+    let bytes = instructions.len() + evidence.len() + question.prompt.len();
+    if bytes > limits::PACKET_BYTES {
+        let (size, limit) = (describe_bytes(bytes), describe_bytes(limits::PACKET_BYTES));
+        return Err(Error::Argument(format!("The question and its files come to {size}; the limit is {limit}.")));
+    }
+    let [instructions, evidence, prompt] =
+        redactor.mask_together([&instructions, &evidence, &question.prompt]).map(Arc::<str>::from);
+    let arguments = json!({
+        "developerInstructions": has_own_instructions.then_some(&instructions),
+        "reasoningEffort": question.reasoning_effort,
+        "files": serde_json::to_value(&question.files).ok(),
+    });
+    let request = Request {
+        instructions,
+        effort: question.reasoning_effort,
+        is_review: setting.expert.as_ref().is_some_and(|expert| expert.is_review),
+        workspace: setting.workspace.root.clone(),
+        keep_transcript,
+        ..Request::default()
+    };
+    let (evidence, overview) =
+        if overview_files == 0 { (evidence, Arc::default()) } else { (Arc::default(), evidence) };
+    let contents = Contents { attached, skipped, redactions: redactor.count() };
+    Ok(Brief {
+        setting,
+        prompt,
+        evidence,
+        overview,
+        contents,
+        file_sizes,
+        redactor,
+        request,
+        arguments: arguments.to_string(),
+    })
+}

@@ -1,0 +1,41 @@
+//! Why something could not be done at all. A seat's failure is not one of these: it is part of a result.
+
+use std::io;
+use std::path::PathBuf;
+
+use deliberation_core::panel::SeatError;
+use serde_json::{Value, json};
+
+use crate::workspace::attachments::AttachError;
+use crate::workspace::experts::ExpertError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Argument(String),
+    #[error("Nothing is sent until {} is mended: {why}", path.display())]
+    Config { path: PathBuf, why: String },
+    #[error("Cannot work in {}: {cause}", folder.display())]
+    Workspace { folder: PathBuf, cause: io::Error },
+    #[error("{cause}")]
+    Seat { cause: SeatError, panel: Vec<String> },
+    #[error("{0}")]
+    NoSeats(String),
+    #[error(transparent)]
+    Expert(#[from] ExpertError),
+    #[error(transparent)]
+    Attachment(#[from] AttachError),
+    #[error("The store cannot be used: {0}.")]
+    Store(#[from] deliberation_store::Error),
+    #[error("Cancelled.")]
+    Cancelled,
+}
+
+impl Error {
+    pub fn envelope(&self) -> Value {
+        match self {
+            Self::Seat { panel, .. } => json!({ "error": self.to_string(), "panel": panel }),
+            _ => json!({ "error": self.to_string() }),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Every feature, once. The command line and MCP only translate to and from this.
+
+pub mod ask;
+pub mod brief;
+mod doctor;
+mod error;
+pub mod panel;
+mod recorder;
+pub mod run;
+mod settings;
+pub mod show;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use deliberation_core::environment::Environment;
+use deliberation_providers::Providers;
+
+pub use self::error::Error;
+use self::recorder::Recorder;
+use self::settings::Settings;
+use crate::workspace::Workspace;
+
+/// Cheap to make: the config, the store and the network are each touched on first use.
+pub struct Service {
+    pub environment: Arc<Environment>,
+    providers: Providers,
+    recorder: Recorder,
+    settings: Settings,
+}
+
+impl Service {
+    pub fn new(environment: Environment) -> Self {
+        let environment = Arc::new(environment);
+        Self {
+            providers: Providers::new(&environment),
+            recorder: Recorder::new(environment.state_dir.clone()),
+            settings: Settings::default(),
+            environment,
+        }
+    }
+
+    /// Waits for what is still being written to the store.
+    pub fn close(&self) {
+        self.recorder.close();
+    }
+
+    fn workspace(&self, cwd: Option<&Path>) -> Result<Workspace, Error> {
+        let folder = self.environment.absolute(cwd.unwrap_or(Path::new("")));
+        Workspace::open(&folder, &self.environment.home).map_err(|cause| Error::Workspace { folder, cause })
+    }
+}
+
+/// Keeps file reads and long scans from stalling the calls in flight.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

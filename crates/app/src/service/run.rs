@@ -1,0 +1,274 @@
+//! A run: one piece of work with an id, a deadline and a cancellation, whose calls are reported and recorded.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use deliberation_core::answer::{Answer, Totals};
+use deliberation_core::config::{Config, Retention};
+use deliberation_core::host::Host;
+use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
+use deliberation_core::request::Request;
+use deliberation_core::rest::{self, Rest};
+use deliberation_core::seat::{Route, Seat, Setup};
+use deliberation_core::secrets::Redactor;
+use deliberation_providers::Call;
+use deliberation_store::{CallRecord, RunStart, Text};
+use jiff::Timestamp;
+use serde::Serialize;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::Service;
+use super::brief::Setting;
+use super::recorder::Pending;
+
+/// For a run with no limit of its own, whose calls each have one.
+const NO_LIMIT: Duration = Duration::from_hours(24 * 365);
+
+/// Who asked for the work, and how they follow and stop it.
+#[derive(Clone)]
+pub struct Caller {
+    pub host: Option<Host>,
+    pub cancel: CancellationToken,
+    pub on_event: OnEvent,
+}
+
+pub type OnEvent = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+
+/// `call` counts a run's calls from 0, in the order in which they start.
+#[derive(Debug, Clone, Copy)]
+pub enum Event<'a> {
+    Started { call: usize, seat: &'a str },
+    Phase { call: usize, seat: &'a str, phase: Phase },
+    Answered { call: usize, answer: &'a Answer },
+}
+
+pub(super) struct RunPlan<'a> {
+    pub tool: &'a str,
+    pub config: &'a Config,
+    pub setting: &'a Setting,
+    pub redactor: Redactor,
+    pub texts: Vec<Text>,
+    pub time_limit: Option<Duration>,
+}
+
+/// One call to make.
+#[derive(Clone, Copy)]
+pub(super) struct Task<'a> {
+    pub seat: &'a Seat,
+    pub request: &'a Request,
+    pub role: &'static str,
+    pub round: u32,
+    /// A reason not to ask this seat that only the caller knows. It is reported and recorded like any failure.
+    pub obstacle: Option<&'a Failure>,
+}
+
+/// The end of every result.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub run_id: String,
+    /// The run's id again, when its text is in the store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<String>,
+    pub ms: u64,
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub warnings: Vec<String>,
+}
+
+pub(super) struct Run<'a> {
+    pub id: String,
+    service: &'a Service,
+    caller: &'a Caller,
+    started: Instant,
+    deadline: Instant,
+    retention: Retention,
+    ledger: Mutex<Ledger>,
+}
+
+struct Ledger {
+    calls: usize,
+    totals: Totals,
+    rests: HashMap<String, Rest>,
+    redactor: Redactor,
+    writes: Vec<Pending<()>>,
+    warnings: Vec<String>,
+}
+
+impl Service {
+    /// Without a store nobody rests, and the question is still answered.
+    pub(super) fn rests(&self) -> impl Future<Output = HashMap<String, Rest>> + use<> {
+        let rests = self.recorder.submit(|store| store.rests(Timestamp::now()));
+        async { rests.done().await.unwrap_or_default() }
+    }
+
+    pub(super) fn start_run<'a>(
+        &'a self,
+        plan: RunPlan<'_>,
+        rests: HashMap<String, Rest>,
+        caller: &'a Caller,
+    ) -> Run<'a> {
+        let RunPlan { tool, config, setting, redactor, texts, time_limit } = plan;
+        let (id, started, retention) = (Uuid::new_v4().to_string(), Instant::now(), config.retention);
+        let start = RunStart {
+            id: id.clone(),
+            tool: tool.to_owned(),
+            expert: setting.expert_name().map(str::to_owned),
+            host: caller.host.as_ref().map(|host| host.name.clone()),
+            workspace: setting.workspace.root.display().to_string(),
+            redactions: redactor.count() as u32,
+            started_at: Timestamp::now(),
+        };
+        let writes = vec![self.recorder.submit(move |store| store.start_run(&start, &texts, retention))];
+        let warnings = [config.warnings.as_slice(), &setting.warnings].concat();
+        let ledger = Mutex::new(Ledger { calls: 0, totals: Totals::default(), rests, redactor, writes, warnings });
+        Run {
+            id,
+            service: self,
+            caller,
+            started,
+            deadline: started + time_limit.unwrap_or(NO_LIMIT),
+            retention,
+            ledger,
+        }
+    }
+
+    /// Why this request would not be sent to this seat, as far as can be told without trying.
+    pub(super) fn obstacle(&self, seat: &Seat, request: &Request) -> Option<Failure> {
+        let is_program = !matches!(seat.route, Route::Http { .. });
+        if is_program && self.environment.get("COUNCIL_REVIEWER") == Some("1") {
+            let message = "an adviser may not start further advisers";
+            return Some(Failure::new(FailureKind::Config, message, "Answer the question yourself."));
+        }
+        let (tokens, window) = (request.estimated_tokens(), seat.context_tokens?);
+        (tokens > window).then(|| {
+            let message = format!("not sent: the packet is about {tokens} tokens, and this seat takes {window}");
+            Failure::new(FailureKind::TooLarge, message, "Send less, or ask a seat with a larger context.")
+        })
+    }
+}
+
+impl Run<'_> {
+    /// Ends early, with what the seat has written, when `cancel` fires. Pass the caller's token or a child of it.
+    pub async fn call(&self, task: Task<'_>, cancel: &CancellationToken) -> Answer {
+        let Task { seat, request, .. } = task;
+        let (started, started_at) = (Instant::now(), Timestamp::now());
+        let number = {
+            let mut ledger = self.ledger();
+            ledger.calls += 1;
+            ledger.calls - 1
+        };
+        (self.caller.on_event)(Event::Started { call: number, seat: &seat.name });
+
+        let setup = self.service.providers.setup(seat);
+        let fingerprint = setup.as_ref().ok().map(|setup| rest::fingerprint(seat, setup, &self.service.environment));
+        let mut rest = fingerprint.as_ref().and_then(|fingerprint| self.ledger().rests.get(fingerprint).cloned());
+        let obstacle = (setup.as_ref().err().or(task.obstacle).cloned())
+            .or_else(|| rest.as_ref().map(|rest| rest.failure(started_at)))
+            .or_else(|| self.service.obstacle(seat, request));
+        let was_sent = obstacle.is_none();
+        let mut outcome = match obstacle {
+            Some(failure) => failure.into(),
+            None => self.send(number, task, cancel).await,
+        };
+        if let Some(failure) = &mut outcome.failure {
+            failure.message = self.ledger().redactor.mask(&failure.message).into_owned();
+            if was_sent && let Some(fingerprint) = fingerprint {
+                rest = Rest::after(failure, Timestamp::now()).inspect(|rest| self.rest(fingerprint, rest.clone()));
+            }
+        }
+
+        let conversation = outcome.conversation.take();
+        let mut answer = self.answer(task, setup.ok(), outcome, started.elapsed());
+        answer.cost = answer.cost.filter(|_| was_sent);
+        answer.resting_until = rest.map(|rest| rest.until);
+        let (position, role) = (number as u32, task.role.to_owned());
+        self.record(CallRecord { position, role, round: task.round, started_at, conversation, answer: answer.clone() });
+        (self.caller.on_event)(Event::Answered { call: number, answer: &answer });
+        answer
+    }
+
+    /// Returns once the record is committed. `texts` must be masked already.
+    pub async fn finish(self, outcome: &'static str, texts: Vec<Text>) -> Summary {
+        let Self { id, service, started, retention, ledger, .. } = self;
+        let Ledger { totals, mut writes, mut warnings, .. } =
+            ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let run_id = id.clone();
+        let recorder = &service.recorder;
+        writes.push(recorder.submit(move |store| store.finish_run(&id, outcome, &texts, retention, Timestamp::now())));
+        recorder.submit(move |store| store.prune(retention, Timestamp::now()));
+        let mut first_error = None;
+        for write in writes {
+            first_error = first_error.or(write.done().await.err());
+        }
+        let session_id = (first_error.is_none() && retention != Retention::Never).then(|| run_id.clone());
+        warnings.extend(first_error.map(|error| format!("this run was not recorded in the store: {error}")));
+        Summary { run_id, session_id, ms: started.elapsed().as_millis() as u64, totals, warnings }
+    }
+
+    async fn send(&self, number: usize, Task { seat, request, .. }: Task<'_>, cancel: &CancellationToken) -> Outcome {
+        let last_phase = Mutex::new(Phase::Waiting);
+        let on_phase = |phase| {
+            if std::mem::replace(&mut *last_phase.lock().unwrap_or_else(PoisonError::into_inner), phase) != phase {
+                (self.caller.on_event)(Event::Phase { call: number, seat: &seat.name, phase });
+            }
+        };
+        self.service.providers.call(Call { seat, request, deadline: self.deadline, cancel, on_phase: &on_phase }).await
+    }
+
+    fn answer(&self, task: Task<'_>, setup: Option<Setup>, outcome: Outcome, elapsed: Duration) -> Answer {
+        let Task { seat, request, .. } = task;
+        let status = outcome.status();
+        let (route, (planned_model, planned_effort)) = match setup {
+            Some(setup) => (Some(setup.route), (setup.model, setup.effort)),
+            None => (None, (seat.model.clone(), seat.effort)),
+        };
+        let model = outcome.model.or(planned_model);
+        let family = seat.family(model.as_deref());
+        let was_turned_away = outcome.cost == Cost::Unknown
+            && outcome.text.is_empty()
+            && outcome.failure.as_ref().is_some_and(|failure| failure.http_status.is_some_and(|status| status >= 300));
+        Answer {
+            provider: seat.name.clone(),
+            model: model.unwrap_or_else(|| "default".into()),
+            thread_id: (!outcome.text.is_empty()).then(|| Uuid::new_v4().to_string()),
+            text: outcome.text,
+            is_error: outcome.failure.is_some(),
+            status,
+            error: outcome.failure.map(Into::into),
+            ms: elapsed.as_millis() as u64,
+            reasoning_effort: outcome.effort.or(request.effort).or(planned_effort),
+            usage: outcome.usage,
+            cost: (!was_turned_away).then_some(outcome.cost),
+            independent: self.caller.host.as_ref().and_then(|host| host.is_independent(&family)),
+            family,
+            route,
+            resting_until: None,
+        }
+    }
+
+    fn rest(&self, fingerprint: String, mut rest: Rest) {
+        self.ledger().rests.insert(fingerprint.clone(), rest.clone());
+        // A provider's reason may quote the prompt.
+        if self.retention == Retention::Never {
+            rest.cause.message = format!("its last call failed ({})", rest.cause.kind);
+        }
+        self.service.recorder.submit(move |store| store.rest(&fingerprint, &rest));
+    }
+
+    fn record(&self, mut call: CallRecord) {
+        let mut ledger = self.ledger();
+        ledger.totals.add(&call.answer);
+        // An agent CLI may quote a secret that it read in a source file.
+        call.answer.text = ledger.redactor.mask(&call.answer.text).into_owned();
+        let (id, retention) = (self.id.clone(), self.retention);
+        ledger.writes.push(self.service.recorder.submit(move |store| store.record_call(&id, call, retention)));
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

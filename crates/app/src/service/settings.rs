@@ -1,0 +1,70 @@
+//! The config in force: the file as it is right now or, with no file, what is usable on this machine.
+
+use std::io::ErrorKind;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use deliberation_core::config::Config;
+use deliberation_core::limits;
+use deliberation_core::panel::Member;
+use deliberation_core::seat::{KeySource, Route};
+
+use super::{Error, Service};
+use crate::workspace::text::{self, TextError};
+
+/// The last text that was parsed. Comparing text, unlike a timestamp, misses no edit.
+#[derive(Default)]
+pub(super) struct Settings(Mutex<Option<(String, Arc<Config>)>>);
+
+impl Service {
+    pub(super) async fn config(&self) -> Result<Arc<Config>, Error> {
+        match self.config_from_file()? {
+            Some(config) => Ok(config),
+            None => Ok(Arc::new(self.detect().await)),
+        }
+    }
+
+    pub(super) fn config_from_file(&self) -> Result<Option<Arc<Config>>, Error> {
+        let path = &self.environment.config_file;
+        let broken = |why: String| Error::Config { path: path.clone(), why };
+        let text = match text::read_file(path, limits::CONFIG_BYTES) {
+            Ok(decoded) => decoded.text,
+            // A dangling link is a config that went missing, not the choice to have none.
+            Err(TextError::Io(error)) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
+            Err(error) => return Err(broken(error.to_string())),
+        };
+        let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.as_ref().is_none_or(|(last_text, _)| *last_text != text) {
+            let config = Config::parse(&text, &self.environment).map_err(|mistake| broken(mistake.to_string()))?;
+            *last = Some((text, Arc::new(config)));
+        }
+        Ok(last.as_ref().map(|(_, config)| Arc::clone(config)))
+    }
+
+    /// The built-in seats that are usable; failing those, vendors with a key; failing those, local servers.
+    async fn detect(&self) -> Config {
+        let mut config = Config::without_file(&self.environment);
+        if self.environment.get("DELIBERATION_CONFIG").is_some() {
+            let path = self.environment.config_file.display();
+            config.warnings.push(format!("DELIBERATION_CONFIG names {path}, which does not exist"));
+        }
+        let members = &mut config.roster.members;
+        let is_usable = |member: &Member| self.providers.setup(&member.seat).is_ok_and(|setup| setup.signed_in);
+        let has_key = |member: &Member| match (&member.seat.route, &member.seat.key) {
+            (Route::Http { .. }, KeySource::Variable { name, .. }) => self.environment.get(name).is_some(),
+            _ => false,
+        };
+        if !seat_only(members, |member| member.ask_all && is_usable(member)) && !seat_only(members, has_key) {
+            members.extend(self.providers.discover_local().await.into_iter().map(Member::new));
+        }
+        config
+    }
+}
+
+/// Makes these members the panel, and says whether there are any.
+fn seat_only(members: &mut [Member], joins: impl Fn(&Member) -> bool) -> bool {
+    for member in members.iter_mut() {
+        member.ask_all = joins(member);
+        member.consensus = member.ask_all;
+    }
+    members.iter().any(|member| member.ask_all)
+}

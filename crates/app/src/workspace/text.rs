@@ -1,0 +1,47 @@
+//! Reading what users save or pipe as text.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use deliberation_core::limits::describe_bytes;
+
+#[derive(Debug, thiserror::Error)]
+pub enum TextError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("it is larger than the limit of {}", describe_bytes(*.0))]
+    TooLarge(usize),
+    #[error("it holds NUL bytes, so it is binary, or UTF-16 without a byte order mark")]
+    Binary,
+}
+
+pub struct Decoded {
+    pub text: String,
+    /// Some bytes were not valid in the encoding, and stand as U+FFFD.
+    pub is_lossy: bool,
+}
+
+impl Decoded {
+    pub fn warning(&self, name: &str) -> Option<String> {
+        self.is_lossy.then(|| format!("{name} is not valid UTF-8: the bytes that are not were replaced with U+FFFD"))
+    }
+}
+
+pub fn read_file(path: &Path, limit: usize) -> Result<Decoded, TextError> {
+    read(File::open(path)?, limit)
+}
+
+/// UTF-8, or what a byte order mark names, with Unix line endings.
+pub fn read(source: impl Read, limit: usize) -> Result<Decoded, TextError> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        return Err(TextError::Binary);
+    }
+    if bytes.len() > limit {
+        return Err(TextError::TooLarge(limit));
+    }
+    Ok(Decoded { text: text.replace("\r\n", "\n"), is_lossy })
+}
