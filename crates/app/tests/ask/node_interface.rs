@@ -40,7 +40,8 @@ fn node_user(api: &ModelApi) -> Home {
 
 #[test]
 fn the_panel_follows_experts_and_fanout() {
-    let home = node_user(&ModelApi::answering("Fine."));
+    let api = ModelApi::answering("Fine.");
+    let home = node_user(&api);
     let mut mcp = home.mcp();
     for (arguments, omitted) in
         [(json!({}), json!(["extra"])), (json!({ "expert": "security-analyst" }), json!(["sec", "extra"]))]
@@ -87,7 +88,8 @@ fn f23_ask_all_keeps_its_fields_and_every_seat_gets_the_same_evidence() {
 
 #[test]
 fn f33_each_single_tool_reaches_its_seat_and_any_record_can_be_named() {
-    let home = node_user(&ModelApi::answering("Fine."));
+    let api = ModelApi::answering("Fine.");
+    let home = node_user(&api);
     let mut mcp = home.mcp();
     for (tool, provider, model) in [
         ("ask-gpt", "codex", "default"),
