@@ -81,7 +81,15 @@ impl Answer {
         let is_blank = text.trim().is_empty();
         let failed = |kind, message: &str| Some(Failure::new(kind, message, advice(kind, endpoint)));
         let declined = |reason: &str| failed(FailureKind::Refused, &format!("the model declined to answer: {reason}"));
-        let failure = match self.finish {
+        // llama.cpp's Responses route calls an answer complete even when the cap ended it.
+        let cap = endpoint.seat.max_output_tokens.map(u64::from);
+        let finish = match self.finish {
+            Some(Finish::Complete) if self.usage.is_some_and(|usage| Some(usage.completion_tokens) == cap) => {
+                Some(Finish::Truncated)
+            }
+            finish => finish,
+        };
+        let failure = match finish {
             None if interruption.is_some() => interruption,
             None => failed(FailureKind::Network, "the stream ended before the answer did"),
             Some(Finish::Error(error)) => Some(error.into_failure(endpoint)),

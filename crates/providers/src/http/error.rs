@@ -13,6 +13,8 @@ use super::stream::read_up_to;
 
 const BODY_LIMIT: usize = 64 << 10;
 const BODY_WAIT: Duration = Duration::from_secs(10);
+/// A server may name any delay, and adding it to a clock must not overflow.
+const LONGEST_DELAY: Duration = Duration::from_hours(7 * 24);
 
 /// The first row wins that has one of the error's codes, or a phrase of its message. All are in lower case.
 const SIGNS: &[(FailureKind, &[&str], &[&str])] = &[
@@ -154,7 +156,8 @@ impl ApiError {
         let message = self.status.map_or_else(|| reason.to_owned(), |status| format!("HTTP {status}: {reason}"));
         let failure = Failure::new(kind, message, advice(kind, endpoint));
         let retryable = kind != FailureKind::Quota && self.should_retry.unwrap_or(failure.retryable);
-        Failure { http_status: self.status, retry_after: self.retry_after, retryable, ..failure }
+        let retry_after = self.retry_after.map(|delay| delay.min(LONGEST_DELAY));
+        Failure { http_status: self.status, retry_after, retryable, ..failure }
     }
 }
 
@@ -211,8 +214,6 @@ fn delay_in_text(text: &str) -> Option<Duration> {
     seconds(number, units.into_iter().find(|(name, _)| unit.trim_start().starts_with(name))?.1)
 }
 
-/// Held to a week, so that adding it to a clock cannot overflow.
 fn seconds(number: &str, unit: f64) -> Option<Duration> {
-    let delay = Duration::try_from_secs_f64(number.parse::<f64>().ok()? * unit).ok()?;
-    Some(delay.min(Duration::from_hours(7 * 24)))
+    Duration::try_from_secs_f64(number.parse::<f64>().ok()? * unit).ok()
 }

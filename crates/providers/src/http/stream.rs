@@ -94,7 +94,7 @@ async fn read_events(
             }
         }
         if answer.text.len() + answer.refusal.len() > SIZE_LIMIT {
-            answer.finish = None;
+            *answer = Answer::default();
             return Err(oversized(endpoint));
         }
         if let Some(phase) = answer.phase.take() {
