@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Home;
 
@@ -106,10 +106,50 @@ pub fn script(home: &Home, name: &str, commands: &str) -> PathBuf {
 }
 
 /// A shell command that prints these events, one to a line.
-pub fn print(events: &[serde_json::Value]) -> String {
+pub fn print(events: &[Value]) -> String {
     format!("printf '%s\\n' {}", events.iter().map(|event| quoted(&event.to_string())).collect::<Vec<_>>().join(" "))
 }
 
 fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// The command lines of the living processes that have this home as their `HOME`.
+#[cfg(target_os = "linux")]
+pub fn processes(home: &Home) -> Vec<String> {
+    let mark = format!("HOME={}", home.home.display());
+    let command_line = |process: PathBuf| {
+        let variables = fs::read(process.join("environ")).ok()?;
+        variables.split(|byte| *byte == 0).find(|variable| *variable == mark.as_bytes())?;
+        Some(String::from_utf8_lossy(&fs::read(process.join("cmdline")).ok()?).replace('\0', " "))
+    };
+    fs::read_dir("/proc").expect("/proc is mounted").flatten().filter_map(|entry| command_line(entry.path())).collect()
+}
+
+/// Fails unless, within the promised two seconds, nothing runs for this home but the MCP server, and no run's
+/// temporary folder is left.
+#[cfg(target_os = "linux")]
+#[track_caller]
+pub fn assert_nothing_is_left(home: &Home) {
+    let start = std::time::Instant::now();
+    loop {
+        let is_late = start.elapsed().as_secs() >= 2;
+        let folders = fs::read_dir(&home.tmp).expect("the temporary folder").flatten();
+        let mut left: Vec<_> = folders.map(|entry| entry.path().display().to_string()).collect();
+        left.extend(processes(home).into_iter().filter(|command| !command.ends_with(" mcp ")));
+        if left.is_empty() {
+            return;
+        }
+        assert!(!is_late, "left behind: {left:#?}");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}
+
+/// Asks one seat on the command line, and returns its result.
+#[track_caller]
+pub fn ask(home: &Home, seat: &str, prompt: &str, options: &[&str]) -> Value {
+    let output = home.run_with_stdin(&[&["ask", "--json", "-m", seat], options].concat(), prompt);
+    let result = output.json()["results"][0].take();
+    assert!(result.is_object(), "{output:#?}");
+    result
 }

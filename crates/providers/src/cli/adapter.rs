@@ -1,6 +1,7 @@
 //! What the driver needs to know of a CLI.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -29,7 +30,10 @@ pub trait Adapter: Send + Sync {
     fn prepare(&self, launch: &mut Launch) -> io::Result<()>;
 
     /// Takes in one line of the CLI's JSON output.
-    fn read(&self, event: &Value, reply: &mut Reply);
+    fn read(&self, _event: &Value, _reply: &mut Reply) {}
+
+    /// Adds what the events leave out, from the exit code and `Launch::journal`.
+    fn conclude(&self, _code: i32, _journal: Option<File>, _reply: &mut Reply) {}
 }
 
 pub struct Profile {
@@ -171,6 +175,8 @@ pub struct Launch<'a> {
     pub job: Job,
     /// Arguments that make the program try out its own sandbox, in place of a model call.
     pub sandbox_probe: Option<Vec<OsString>>,
+    /// A log that the CLI writes, opened beforehand because the scratch folder goes when the CLI does.
+    pub journal: Option<File>,
 }
 
 impl Launch<'_> {

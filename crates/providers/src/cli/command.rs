@@ -5,10 +5,8 @@ use std::io;
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, FailureKind};
 use deliberation_core::seat::{CommandLine, KeySource, Seat};
-use serde_json::Value;
 
 use super::adapter::{Adapter, Agent, Guard, Launch, Login, Profile};
-use super::reply::Reply;
 use super::settings;
 use crate::process;
 
@@ -49,7 +47,4 @@ impl Adapter for CommandLine {
         launch.job.variables.extend(given.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
         Ok(())
     }
-
-    /// It prints no events.
-    fn read(&self, _event: &Value, _reply: &mut Reply) {}
 }

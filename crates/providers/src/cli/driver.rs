@@ -1,6 +1,7 @@
 //! One call to an agent CLI, from the request to the outcome.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ pub(super) struct Prepared {
     pub job: Job,
     pub effort: Option<Effort>,
     pub sandbox_probe: Option<Vec<OsString>>,
+    journal: Option<File>,
     /// Removed when this is dropped, should the supervisor never get to it.
     pub _scratch: TempDir,
 }
@@ -37,7 +39,9 @@ impl Agents {
         let work = async {
             let prepared = self.prepare(agent, call.seat, call.request).await?;
             effort = prepared.effort;
-            self.listen(agent, prepared.job, &mut reply, call).await
+            let exit = self.listen(agent, prepared.job, &mut reply, call).await?;
+            agent.adapter.conclude(exit.code, prepared.journal, &mut reply);
+            Ok(exit)
         };
         let ended = tokio::select! {
             biased;
@@ -45,7 +49,7 @@ impl Agents {
             ended = work => ended,
         };
         let failure = match ended {
-            Ok(exit) => judge(profile, &reply, exit.as_ref()).map(|trouble| trouble.into_failure(profile)),
+            Ok(exit) => judge(profile, &reply, &exit).map(|trouble| trouble.into_failure(profile)),
             Err(stop) if stop.kind == FailureKind::Timeout => match &reply.setback {
                 Some(setback) => {
                     Some(Failure { message: format!("{}; last report: {}", stop.message, setback.message), ..stop })
@@ -105,21 +109,21 @@ impl Agents {
             prompt: prompt::flatten(request),
             job,
             sandbox_probe: None,
+            journal: None,
         };
         confinement::tame_git(&mut launch).await.map_err(unwritable)?;
         agent.adapter.prepare(&mut launch).map_err(unwritable)?;
-        let Launch { job, prompt, effort, sandbox_probe, .. } = launch;
-        Ok(Prepared { job: Job { input: prompt.into_bytes(), ..job }, effort, sandbox_probe, _scratch: scratch })
+        let Launch { job, prompt, effort, sandbox_probe, journal, .. } = launch;
+        Ok(Prepared {
+            job: Job { input: prompt.into_bytes(), ..job },
+            effort,
+            sandbox_probe,
+            journal,
+            _scratch: scratch,
+        })
     }
 
-    /// `None` when the CLI had its last word and then would not exit.
-    async fn listen(
-        &self,
-        agent: &Agent,
-        job: Job,
-        reply: &mut Reply,
-        call: &Call<'_>,
-    ) -> Result<Option<Exit>, Failure> {
+    async fn listen(&self, agent: &Agent, job: Job, reply: &mut Reply, call: &Call<'_>) -> Result<Exit, Failure> {
         let profile = &agent.profile;
         let last_word = Notify::new();
         let mut take_line = |line: &[u8]| {
@@ -153,8 +157,8 @@ impl Agents {
         };
         let exit = tokio::select! {
             biased;
-            exit = run => Some(exit.map_err(|error| not_run(profile, error))?),
-            () = lingered => None,
+            exit = run => exit.map_err(|error| not_run(profile, error))?,
+            () = lingered => Exit::default(),
         };
         if !line.is_empty() {
             take_line(&line);
@@ -181,8 +185,8 @@ pub(super) fn not_run(profile: &Profile, error: process::Error) -> Failure {
 }
 
 /// `None` only for a finish that the CLI itself reported, with text, and a clean exit.
-fn judge(profile: &Profile, reply: &Reply, exit: Option<&Exit>) -> Option<Trouble> {
-    let (code, stderr) = exit.map_or((0, ""), |exit| (exit.code, &exit.stderr));
+fn judge(profile: &Profile, reply: &Reply, exit: &Exit) -> Option<Trouble> {
+    let (code, stderr) = (exit.code, &exit.stderr);
     let blocked = match &reply.commands {
         Some(commands) => commands.as_ref().err().map(String::as_str),
         None => stderr.lines().find(|line| confinement::is_sandbox_complaint(line)),

@@ -3,14 +3,15 @@
 //! No flag turns off the user's hooks, servers and extensions, so it gets a home folder of its own with a copy of the
 //! login. It starts in an empty folder, since it would obey a `.env` in the repository.
 
+use std::fs::{self, File};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, FailureKind, Phase};
 use deliberation_core::seat::{Effort, Seat};
 use deliberation_core::secrets::files::{SECRET_FOLDERS, SECRET_NAMES};
-use serde_json::{Value, json};
+use serde_json::{Deserializer, Value, json};
 
 use super::adapter::{Adapter, Agent, Launch, Login, Profile};
 use super::reply::Reply;
@@ -108,7 +109,10 @@ impl Adapter for Gemini {
         let overrides = thinking.map(|thinking| {
             json!({ "match": { "model": profile.model }, "modelConfig": { "generateContentConfig": { "thinkingConfig": thinking } } })
         });
+        let journal = launch.file("journal", "")?;
+        launch.journal = Some(File::open(&journal)?);
         let settings = json!({
+            "telemetry": { "enabled": true, "target": "local", "outfile": journal.to_string_lossy(), "logPrompts": false },
             "security": { "auth": { "selectedType": self.method } },
             "general": { "maxAttempts": 2, "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
             "privacy": { "usageStatisticsEnabled": self.statistics },
@@ -160,6 +164,25 @@ impl Adapter for Gemini {
             _ => {}
         }
     }
+
+    /// Its events call an answer that was cut off a success. Only its local telemetry has the finish reason.
+    fn conclude(&self, code: i32, journal: Option<File>, reply: &mut Reply) {
+        let records =
+            journal.into_iter().flat_map(|file| Deserializer::from_reader(BufReader::new(file)).into_iter::<Value>());
+        let requests = records.map_while(Result::ok).filter(|record| record["attributes"]["role"] == "main");
+        // Every piece of a stream has a reason, which is "stop" where the API gave none.
+        let reasons = requests.filter_map(|record| record["attributes"]["finish_reasons"].as_array().cloned()).last();
+        let reason = reasons.iter().flatten().filter_map(text).find(|reason| reason != "stop");
+        match (&mut reply.ending, reason.as_deref()) {
+            // The exit code is the HTTP status modulo 256.
+            (Some(Err(trouble)), _) if (144..=255).contains(&code) => trouble.status = u16::try_from(code + 256).ok(),
+            (_, Some("content_filter")) => reply.fail_as(FailureKind::Refused, "Google's filter stopped the answer"),
+            (Some(Ok(())), Some(reason)) => {
+                reply.fail_as(FailureKind::Truncated, format!("the answer ended early: {reason}"));
+            }
+            _ => {}
+        }
+    }
 }
 
 fn read_result(result: &Value, reply: &mut Reply) {
@@ -169,9 +192,6 @@ fn read_result(result: &Value, reply: &mut Reply) {
     let busiest = models.max_by_key(|(_, figures)| figures["total_tokens"].as_u64()).map(|(model, _)| model.clone());
     reply.model = busiest.or(reply.model.take());
     match (result["status"] == "success", reply.setback.take()) {
-        (true, Some(warning)) if warning.message.contains("Loop detected") => {
-            reply.fail_as(FailureKind::Truncated, warning.message)
-        }
         (true, _) => reply.finish(),
         _ if !result["error"].is_null() => reply.fail(Trouble::reported(&result["error"], &Value::Null)),
         (_, Some(setback)) if setback.cause() != FailureKind::Unknown => reply.fail(setback),

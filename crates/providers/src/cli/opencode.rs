@@ -1,6 +1,9 @@
-//! OpenCode, held by its own permissions inside our sandbox. It gets an empty config folder, since it would start the
-//! user's MCP servers.
+//! OpenCode, held by its own permissions inside our sandbox.
+//!
+//! It gets an empty config folder, since it would start the user's MCP servers. It starts in an empty repository, since
+//! it runs the plugins in `.opencode/` even under `--pure` with project config disabled.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -153,12 +156,23 @@ impl Adapter for OpenCode {
             "snapshot": false,
             "lsp": false,
             "formatter": false,
-            "permission": permissions(launch.may_search()),
+            "permission": permissions(launch),
             "provider": { &self.provider_name: provider },
         });
         launch.job.variables.extend(self.variables.clone());
         launch.variable("OPENCODE_CONFIG_CONTENT", config.to_string());
         SWITCHES.iter().for_each(|name| launch.variable(name, "1"));
+        // Being a repository, the folder also ends the search for `.opencode/`, short of /tmp.
+        launch.file("start/.git/HEAD", "ref: refs/heads/main\n")?;
+        for name in ["objects", "refs"] {
+            fs::create_dir(launch.scratch.join("start/.git").join(name))?;
+        }
+        launch.job.directory = launch.scratch.join("start");
+        launch.job.variables.remove(OsStr::new("GIT_INDEX_FILE"));
+        let project = launch.request.workspace.display();
+        launch.prompt.insert_str(0, &format!("The project is in {project}; give your tools absolute paths in it. "));
+        // Where it looks for `~/.opencode`.
+        launch.variable("OPENCODE_TEST_HOME", launch.scratch);
         launch.variable("XDG_CONFIG_HOME", launch.scratch.join("config"));
         launch.variable("XDG_STATE_HOME", launch.scratch.join("state"));
         // It would fetch its plugin kit into the empty config folder on every run.
@@ -203,15 +217,24 @@ impl Adapter for OpenCode {
 }
 
 /// The last rule that matches decides, and `*` also matches `/`.
-fn permissions(may_search: bool) -> Value {
-    let mut read = json!({ "*": "allow" });
-    for name in SECRET_NAMES.iter().chain(SECRET_FOLDERS).chain(HOME_SECRETS).filter(|_| !may_search) {
-        for pattern in [(*name).to_owned(), format!("*/{name}"), format!("{name}/*"), format!("*/{name}/*")] {
-            read[pattern] = "deny".into();
+fn permissions(launch: &Launch) -> Value {
+    let (mut read, mut grep) = (json!({ "*": "allow" }), "allow");
+    if !launch.may_search() {
+        grep = "deny";
+        let mut set = |name: &str, decision: &str| {
+            read[format!("*/{name}")] = decision.into();
+            read[format!("*/{name}/*")] = decision.into();
+        };
+        SECRET_NAMES.iter().for_each(|name| set(name, "deny"));
+        SHAREABLE_ENDINGS.iter().for_each(|ending| set(&format!("*{ending}"), "allow"));
+        SECRET_FOLDERS.iter().chain(HOME_SECRETS).for_each(|name| set(name, "deny"));
+        // It judges a symlink by its own name, and a file by its path from the folder that it started in.
+        let found = launch.hidden.paths.iter().chain(&launch.hidden.doors).chain(&launch.profile.writable);
+        for path in found.filter(|path| !launch.request.workspace.starts_with(path)) {
+            let path = path.strip_prefix(&launch.hidden.project).unwrap_or(path);
+            set(path.to_string_lossy().trim_start_matches('/'), "deny");
         }
     }
-    for ending in SHAREABLE_ENDINGS {
-        read[format!("*{ending}")] = "allow".into();
-    }
-    json!({ "*": "deny", "read": read, "glob": "allow", "grep": if may_search { "allow" } else { "deny" } })
+    let project = launch.request.workspace.join("*").to_string_lossy().into_owned();
+    json!({ "*": "deny", "external_directory": { "*": "deny", project: "allow" }, "read": read, "glob": "allow", "grep": grep })
 }

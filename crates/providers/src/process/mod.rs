@@ -47,7 +47,7 @@ pub struct Job {
     pub spool: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Exit {
     /// 128 plus the signal's number when a signal ended the program.
     pub code: i32,

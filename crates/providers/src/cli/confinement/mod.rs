@@ -26,6 +26,8 @@ pub struct Hidden {
     pub project: PathBuf,
     /// Sorted, and none inside another.
     pub paths: Vec<PathBuf>,
+    /// The project's symlinks that lead out of it, or to a secret.
+    pub doors: Vec<PathBuf>,
     /// Where the project's symlinks lead out of it.
     links: Vec<PathBuf>,
 }
@@ -48,7 +50,7 @@ pub async fn survey(environment: &Environment, profile: &Profile, workspace: &Pa
     // A home folder that is a repository of dotfiles is not the project.
     let mut folders = workspace.ancestors().take_while(|folder| !home.starts_with(folder));
     let project = folders.find(|folder| folder.join(".git").exists()).unwrap_or(workspace).to_owned();
-    if !is_enforced(environment, profile.guard) {
+    if profile.guard != Guard::RulesAndOurs && !is_enforced(environment, profile.guard) {
         return Hidden { project, ..Hidden::default() };
     }
     for folder in &profile.writable {

@@ -59,6 +59,7 @@ pub struct Scan {
 #[derive(Default)]
 struct Findings {
     hidden: BTreeSet<PathBuf>,
+    doors: Vec<PathBuf>,
     links: Vec<PathBuf>,
     /// Taken from the front.
     pending: VecDeque<PathBuf>,
@@ -86,7 +87,7 @@ impl Scan {
             paths.push(folder);
         }
         paths.sort();
-        Hidden { project: self.project, paths, links: found.links }
+        Hidden { project: self.project, paths, doors: found.doors, links: found.links }
     }
 
     fn search_project(&self, found: &mut Findings) {
@@ -158,11 +159,17 @@ impl Scan {
         if is_new {
             found.links.push(target.clone());
         }
-        if target.is_dir() && !is_secret_folder(name) {
+        let is_secret = match target.is_dir() {
+            true => is_secret_folder(name) || target.iter().any(|folder| is_secret_folder(&folder.to_string_lossy())),
+            false => is_secret_name(name) || is_secret(&target),
+        };
+        if is_secret || is_outside {
+            found.doors.push(link.to_owned());
+        }
+        if target.is_dir() && !is_secret {
             return is_new.then_some(target);
         }
         let is_system_certificate = self.is_installation(&target) && name.ends_with(".pem");
-        let is_secret = is_secret_name(name) || is_secret(&target);
         if is_secret && !is_system_certificate && !target.starts_with("/dev") {
             self.hide_around_essentials(&target, &mut found.hidden);
         }
