@@ -11,6 +11,7 @@ pub mod limits;
 pub mod outcome;
 pub mod packet;
 pub mod panel;
+pub mod reply;
 pub mod request;
 pub mod rest;
 pub mod seat;

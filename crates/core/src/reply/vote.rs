@@ -1,0 +1,219 @@
+//! Reads a vote as a careful person would. Whatever leaves a doubt is no verdict, and the seat is asked again.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumString};
+
+use super::issues::{self, Objection};
+use super::statement::{self, Statement};
+use super::{THINKING_TAGS, json_objects, pattern, without_thinking};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+pub enum Verdict {
+    Approve,
+    RequestChanges,
+    Reject,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vote {
+    pub verdict: Option<Verdict>,
+    pub objections: Vec<Objection>,
+    /// The reply without its thinking, or the summary of a structured one.
+    pub reasoning: String,
+    /// The words that kept an approval from counting, such as its condition.
+    pub reservation: Option<String>,
+}
+
+/// `reviewed` is the text under review, whose own lines a reply may merely be repeating.
+pub fn read(reply: &str, reviewed: &str) -> Vote {
+    let reply = without_thinking(reply).trim();
+    let structured = json_objects(reply).into_iter().rfind(|(_, object)| field(object, "verdict").is_some());
+    let Some((range, object)) = structured else {
+        let lines = lines(reply);
+        let (verdict, reservation) = decide(&lines, reviewed);
+        return Vote { verdict, objections: issues::in_lines(&lines), reasoning: reply.to_owned(), reservation };
+    };
+
+    // The object is read as the line that it stands for, so that the prose around it counts as usual.
+    let (before, after) = (&reply[..range.start], &reply[range.end..]);
+    let stated = field(&object, "verdict").and_then(Value::as_str).unwrap_or("?").replace('\n', " ");
+    let as_prose = format!("{before}VERDICT: {stated}{after}");
+    let lines = lines(&as_prose);
+    let (mut verdict, mut reservation) = decide(&lines, "");
+    let prose = object.as_object().into_iter().flatten().filter(|(key, _)| !key.eq_ignore_ascii_case("verdict"));
+    let summary = prose.filter_map(|(_, value)| value.as_str()).collect::<Vec<_>>().join("\n");
+    let is_echo = reviewed.contains(&reply[range.clone()]) && range.len() < reply.len();
+    if verdict == Some(Verdict::Approve) && (is_echo || withholds_approval(&summary)) {
+        (verdict, reservation) = (None, Some(summary.clone()).filter(|_| !is_echo));
+    }
+    let objections = [issues::in_object(&object), issues::in_lines(&lines)].concat();
+    let around = [before, &summary, after].map(|part| part.trim().trim_end_matches("```json").trim_matches('`').trim());
+    Vote { verdict, objections, reasoning: around.join("\n").trim().to_owned(), reservation }
+}
+
+pub(super) fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    object.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
+
+/// Whose words a line holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Voice {
+    Own,
+    /// Fenced or indented: the writer's own only if the reply ends on it.
+    Code,
+    /// A quotation, thinking or a comment.
+    Other,
+}
+
+pub(super) struct Line<'a> {
+    pub text: &'a str,
+    pub voice: Voice,
+    pub is_indented: bool,
+}
+
+/// By lines and not by a Markdown parser, for which one `>` goes on quoting the lines below it.
+fn lines(reply: &str) -> Vec<Line<'_>> {
+    let is_fence = |line: &str| line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+    let fences = reply.lines().filter(|line| is_fence(line)).count();
+    let is_wrapped = fences == 2 && is_fence(reply) && reply.lines().last().is_some_and(is_fence);
+    let asides = THINKING_TAGS.map(|tag| (format!("<{tag}>"), format!("</{tag}>")));
+    let quotations =
+        [("<!--", "-->"), ("<blockquote>", "</blockquote>")].map(|(open, close)| (open.into(), close.into()));
+    let (mut open_fence, mut aside_end): (Option<&str>, Option<&str>) = (None, None);
+    let mut lines = Vec::new();
+    for line in reply.lines().filter(|line| !line.trim().is_empty()) {
+        let text = line.trim();
+        let marks = &text[..text.len() - text.trim_start_matches(['`', '~']).len()];
+        if is_fence(text) && !text[marks.len()..].contains('`') && open_fence.is_none_or(|open| text.starts_with(open))
+        {
+            open_fence = open_fence.xor(Some(marks)).filter(|_| !is_wrapped);
+            continue;
+        }
+        let starts_aside = asides.iter().chain(&quotations).find(|(open, _)| text.starts_with(open));
+        aside_end = aside_end.or(starts_aside.map(|(_, close)| close.as_str()));
+        let voice = match aside_end {
+            Some(_) => Voice::Other,
+            None if text.starts_with('>') => Voice::Other,
+            None if open_fence.is_some() || line.starts_with("    ") || line.starts_with('\t') => Voice::Code,
+            None => Voice::Own,
+        };
+        aside_end = aside_end.filter(|close| !text.contains(close));
+        lines.push(Line { text, voice, is_indented: open_fence.is_none() && line.starts_with([' ', '\t']) });
+    }
+    lines
+}
+
+/// The verdict, and the reservation that voided an approval.
+fn decide(lines: &[Line<'_>], reviewed: &str) -> (Option<Verdict>, Option<String>) {
+    let stated = statements(lines);
+    let Some(last) = stated.last() else { return (None, None) };
+    let own_text = |line: &&Line<'_>| line.voice == Voice::Own;
+    match last.statement {
+        Statement::Clear(Verdict::Approve) => {}
+        Statement::Clear(refusal) => return (Some(refusal), None),
+        _ => {
+            return (None, Some(lines[last.end].text.to_owned()).filter(|text| text.to_lowercase().contains("approv")));
+        }
+    }
+    let (before, line, after) = (&lines[..last.start], lines[last.end].text, &lines[last.end + 1..]);
+    let has_wavered = stated.iter().any(|earlier| earlier.statement != Statement::Clear(Verdict::Approve));
+    let is_echo = lines.len() > 1 && reviewed.lines().any(|reviewed| reviewed.trim() == line);
+    if has_wavered || is_echo {
+        return (None, None);
+    }
+    let lead_in = before.last().filter(|lead_in| introduces_something_else(lead_in.text));
+    let afterthought = || after.iter().filter(own_text).find(|line| is_afterthought(line.text));
+    let withheld = || lines.iter().filter(own_text).find(|line| withholds_approval(line.text));
+    match lead_in.or_else(afterthought).or_else(withheld) {
+        Some(reservation) => (None, Some(reservation.text.to_owned())),
+        None => (Some(Verdict::Approve), None),
+    }
+}
+
+/// A statement and the lines that it spans.
+struct Stated {
+    statement: Statement,
+    start: usize,
+    end: usize,
+}
+
+fn statements(lines: &[Line<'_>]) -> Vec<Stated> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)</?(b|i|p|em|strong|h[1-6])>|</verdict>"));
+    let untagged = |text: &str| if text.contains('<') { TAG.replace_all(text, "").into_owned() } else { text.into() };
+    let mut stated: Vec<Stated> = Vec::new();
+    for (start, line) in lines.iter().enumerate().filter(|(_, line)| line.voice != Voice::Other) {
+        if stated.last().is_some_and(|last| last.end == start) {
+            continue;
+        }
+        let text = untagged(line.text);
+        let (statement, end) = match (statement::labelled(&text), lines.get(start + 1)) {
+            (Some(Statement::Label), Some(next)) if next.voice != Voice::Other => {
+                let next = untagged(next.text);
+                (statement::labelled(&next).unwrap_or_else(|| statement::value(&next)), start + 1)
+            }
+            (Some(statement), _) => (statement, start),
+            (None, _) => match statement::bare(&text) {
+                // In the middle of a reply, the word alone may head a section or list an option.
+                Some(Statement::Clear(Verdict::Approve)) if start != 0 && start + 1 != lines.len() => continue,
+                Some(statement) => (statement, start),
+                None => continue,
+            },
+        };
+        let has_own = || stated.iter().any(|earlier| lines[earlier.start].voice == Voice::Own);
+        let is_example = line.voice == Voice::Code && (end + 1 != lines.len() || has_own());
+        if statement != Statement::Choices && !is_example {
+            stated.push(Stated { statement, start, end });
+        }
+    }
+    stated
+}
+
+/// "The plan tells me to write:" and "Once that is fixed:" make the next line something other than a vote.
+fn introduces_something_else(lead_in: &str) -> bool {
+    static OWN_INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
+        let nouns = "verdict|review|assessment|conclusion|answer|decision|vote|summary|issues|therefore|so|json";
+        pattern(&format!(
+            r"(?i)(^|\. )[^[:alnum:]]*(here is |here's )?(my |the )?(final |overall )?({nouns})( is)?[^[:alnum:]]*$"
+        ))
+    });
+    lead_in.trim_end_matches(['*', '_']).ends_with([':', '：', ',']) && !OWN_INTRODUCTION.is_match(lead_in)
+}
+
+/// A line after an approval that turns against it: by a contrast, a condition, a correction or another verdict.
+fn is_afterthought(line: &str) -> bool {
+    static TURN: LazyLock<Regex> = LazyLock::new(|| {
+        let contrast = "but|however|except|although|though|that said|not really|no[,.!]|nope";
+        let condition =
+            "only|if|once|after|when|unless|until|provided|providing|assuming|pending|subject to|(as|so) long as|first";
+        let correction = "wait|hold on|actually|hmm+|oops|sorry|on (reflection|second)|scratch|strike|correction|edit:|update:|ignore|disregard|just kidding";
+        let elsewhere =
+            "that (is|was) (wrong|a mistake)|must (first )?be (fixed|addressed|resolved)|i (reject|request changes)";
+        let tokens = "(?-i:REJECT|REQUEST.CHANGES)";
+        pattern(&format!(
+            r"(?i)(^|[.!?] )[^[:alnum:]]*({contrast}|{condition}|{correction})([^[:alnum:]]|$)|(?-u:\b)({elsewhere})(?-u:\b)|{tokens}"
+        ))
+    });
+    let is_caveat_line = line.trim_start_matches(['*', '_']).starts_with("Not checked");
+    // The words above are English. In another script we cannot tell, so we ask.
+    let letters = || line.chars().filter(|c| c.is_alphabetic());
+    let is_other_script = letters().filter(|c| !c.is_ascii()).count() * 2 > letters().count();
+    let is_choices = statement::labelled(line) == Some(Statement::Choices);
+    !is_caveat_line && !is_choices && issues::in_line(line).is_none() && (is_other_script || TURN.is_match(line))
+}
+
+/// Words, anywhere in a reply, that deny approval or put a condition on it.
+fn withholds_approval(text: &str) -> bool {
+    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+        let denied = r"(not|n['’]t|never|unable to|refuse to)( [[:alpha:]]+){0,3} (approv|sign off|endors)|(?-u:\b)(do not|don['’]t) (merge|ship|proceed|implement)";
+        let conditional = r"approv[[:alpha:]]*[^.\n]{0,40}(?-u:\b)(only|if|once|unless|provided|assuming|conditional|contingent|subject to)(?-u:\b)|conditional(ly)? approv|would (then )?approve|before (i|this) can (be )?approv";
+        let retracted = "i (retract|withdraw) (my|that|the) (approval|verdict)|take (that|it) back|changed my mind";
+        pattern(&format!("(?i){denied}|{conditional}|{retracted}|не (могу )?одобр"))
+    });
+    DENIAL.is_match(text)
+}
