@@ -1,7 +1,7 @@
 //! One seat's answer as callers see it, and the totals of a run.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::outcome::{Cost, Failure, FailureKind, Status, Usage};
 use crate::seat::Effort;
@@ -38,7 +38,7 @@ pub struct Answer {
     pub resting_until: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AnswerError {
     pub error_kind: FailureKind,
@@ -71,14 +71,14 @@ impl Answer {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     /// `None` when no call reported any.
     pub usage: Option<Usage>,
     pub cost: TotalCost,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TotalCost {
     /// The sum over the calls whose price is known; `None` when there is none.

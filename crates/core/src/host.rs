@@ -25,7 +25,7 @@ impl Host {
         let by_name = KNOWN.iter().find(|(word, ..)| lower_name.contains(word));
         match by_name.or(KNOWN.iter().find(|(_, variable, _)| environment.get(variable).is_some())) {
             Some((name, _, family)) => Some(Self { name: (*name).to_owned(), family: Some((*family).to_owned()) }),
-            None => client_name.map(|name| Self { name: name.to_owned(), family: None }),
+            None => client_name.map(|_| Self { name: lower_name, family: None }),
         }
     }
 }

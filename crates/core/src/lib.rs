@@ -3,6 +3,8 @@
 pub mod answer;
 pub mod check;
 pub mod config;
+pub mod consensus;
+pub mod debate;
 pub mod environment;
 pub mod experts;
 pub mod family;
@@ -16,5 +18,6 @@ pub mod request;
 pub mod rest;
 pub mod seat;
 pub mod secrets;
+pub mod shuffle;
 pub mod spelling;
 pub mod vendors;

@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
 use crate::seat::Effort;
 
 #[derive(Debug, Clone, Default)]
@@ -36,7 +39,7 @@ impl Request {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
     pub role: Role,
     pub text: Arc<str>,
@@ -52,7 +55,8 @@ impl Turn {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
     User,
     Assistant,
@@ -62,5 +66,21 @@ pub enum Role {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReplySchema {
     pub name: &'static str,
-    pub schema: serde_json::Value,
+    pub schema: Value,
+}
+
+impl ReplySchema {
+    pub fn new(name: &'static str, properties: Value) -> Arc<Self> {
+        Arc::new(Self { name, schema: Self::object(properties) })
+    }
+
+    /// Models write properties in the order given, so reasons belong before conclusions.
+    pub fn object(properties: Value) -> Value {
+        let required: Vec<&String> = properties.as_object().into_iter().flat_map(|all| all.keys()).collect();
+        json!({ "type": "object", "required": required, "additionalProperties": false, "properties": properties })
+    }
+
+    pub fn list_of(properties: Value) -> Value {
+        json!({ "type": "array", "items": Self::object(properties) })
+    }
 }

@@ -126,7 +126,7 @@ fn a_private_key_is_one_secret_and_keeps_its_lines() {
     let masked = redactor.mask(&diff).into_owned();
     assert_eq!(masked, format!("+{begin}\n+[REDACTED_1]\n+[REDACTED_2]\n+[REDACTED_3]\n+{end}\n"));
     assert_eq!(redactor.count(), 1);
-    assert_eq!(redactor.restore(&masked), diff);
+    assert_eq!(redactor.restore(&masked, &masked), diff);
     assert_eq!(mask(&format!("{begin}\n{}", fake("MII", 61))), format!("{begin}\n[REDACTED_1]"));
 }
 
@@ -162,6 +162,6 @@ proptest! {
         let text = pieces.concat();
         let mut redactor = Redactor::default();
         let masked = redactor.mask(&text).into_owned();
-        prop_assert_eq!(redactor.restore(&masked), text);
+        prop_assert_eq!(redactor.restore(&masked, &masked), text);
     }
 }

@@ -60,9 +60,12 @@ impl Redactor {
         })
     }
 
-    /// Puts back what this redactor masked; any other placeholder stays as it is.
-    pub fn restore(&self, text: &str) -> String {
-        let secrets: HashMap<usize, &str> = self.numbers.iter().map(|(secret, n)| (*n, secret.as_str())).collect();
+    /// Puts back the secrets that were masked in `original`, of which `text` is a revision. Any other placeholder
+    /// stays, so that a model cannot copy a secret from elsewhere into the text.
+    pub fn restore(&self, text: &str, original: &str) -> String {
+        let own: HashSet<usize> = placeholders(original).map(|(_, number)| number).collect();
+        let known = self.numbers.iter().filter(|(_, number)| own.contains(number));
+        let secrets: HashMap<usize, &str> = known.map(|(secret, number)| (*number, secret.as_str())).collect();
         let (mut restored, mut copied) = (String::new(), 0);
         for (range, number) in placeholders(text) {
             if let Some(secret) = secrets.get(&number) {
