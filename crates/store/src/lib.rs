@@ -1,6 +1,7 @@
 //! The record of runs: one SQLite file that all our processes share. It stores text as given, so redact first.
 
 mod calls;
+mod consensus;
 mod database;
 mod liveness;
 mod rests;

@@ -3,9 +3,10 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::database::{create_private_folder, open_private};
+use crate::{Error, Store};
 
 pub(crate) struct Owner {
     pub name: String,
@@ -37,6 +38,20 @@ impl Owner {
             }
         }
         Ok(())
+    }
+}
+
+impl Store {
+    /// A lock among all our processes, held until the file is dropped or its process dies. `None` if it is taken.
+    pub fn try_lock(&self, name: &str) -> Result<Option<File>, Error> {
+        let file = open_private(&self.owner.folder.join(name))?;
+        // A fresh date keeps the sweep from removing it under us.
+        file.set_modified(SystemTime::now())?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
     }
 }
 

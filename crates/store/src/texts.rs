@@ -10,7 +10,9 @@ use rusqlite::{Connection, params};
 
 use crate::{Error, Store};
 
-const ONE_DAY: Duration = Duration::from_hours(24);
+pub(crate) fn one_day_after(now: Timestamp) -> i64 {
+    now.as_millisecond() + Duration::from_hours(24).as_millis() as i64
+}
 
 pub struct Text {
     pub part: &'static str,
@@ -48,7 +50,7 @@ pub(crate) fn insert(
             (Retention::Kept { .. }, Lifetime::Record) | (Retention::Kept { answers: true, .. }, Lifetime::Answer) => {
                 None
             }
-            _ => Some(now.as_millisecond() + ONE_DAY.as_millis() as i64),
+            _ => Some(one_day_after(now)),
         };
         connection
             .prepare_cached("INSERT INTO texts (run, call, part, expires_at, body) VALUES (?, ?, ?, ?, ?)")?
@@ -78,6 +80,7 @@ impl Store {
         let transaction = self.connection.transaction()?;
         let mut removed = transaction.prepare_cached("DELETE FROM texts WHERE expires_at <= ?")?.execute([now])?;
         removed += transaction.prepare_cached("DELETE FROM rests WHERE until <= ?")?.execute([now])?;
+        removed += transaction.prepare_cached("DELETE FROM loops WHERE expires_at <= ?")?.execute([now])?;
         if let Retention::Kept { max_records, max_age, .. } = retention {
             let oldest = max_age.map(|age| now.saturating_sub(age.as_millis() as i64));
             let dropped: Vec<i64> = transaction

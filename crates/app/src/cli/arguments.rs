@@ -21,6 +21,8 @@ pub enum Command {
     /// Put one question to the panel
     #[command(after_help = "Example:\n  git diff | deliberation ask -e code-reviewer \"is this safe?\"")]
     Ask(AskArguments),
+    /// Argue a plan until the panel and an arbiter agree on it
+    Consensus(super::consensus::Arguments),
     /// List the seats that would be asked, and their state
     Panel {
         /// The panel for this expert
@@ -50,6 +52,9 @@ pub struct AskArguments {
     /// Ask this seat instead of the panel; may be repeated
     #[arg(short = 'm', long = "seat", visible_alias = "model", value_name = "SEAT", value_delimiter = ',')]
     pub seats: Vec<String>,
+    /// Then have the seats judge each other's points, and show where they disagree
+    #[arg(long)]
+    pub debate: bool,
     #[command(flatten)]
     pub question: QuestionArguments,
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use deliberation_core::host::Host;
@@ -11,7 +12,7 @@ use super::Exit;
 use super::arguments::{AskArguments, QuestionArguments};
 use super::output::{self, Output};
 use crate::render::live::Live;
-use crate::render::{answers, seats};
+use crate::render::{answers, consensus, seats};
 use crate::service::ask::Ask;
 use crate::service::brief::Question;
 use crate::service::run::{Caller, Event, OnEvent};
@@ -21,16 +22,21 @@ use crate::workspace::attachments::FileEntry;
 use crate::workspace::text;
 
 pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> Result<Exit, Error> {
-    let AskArguments { prompt, seats, question } = arguments;
+    let AskArguments { prompt, seats, debate, question } = arguments;
     let is_dry_run = question.dry_run;
     let tool = if seats.len() == 1 { "ask-one" } else { "ask-all" }.to_owned();
-    let ask = Ask { tool, seats, question: question.with_prompt(with_piped_input(prompt.join(" ")).await?) };
+    let ask = Ask { tool, seats, debate, question: question.with_prompt(with_piped_input(prompt.join(" ")).await?) };
 
-    let live = Live::default();
+    let (live, prints_answers) = (Live::default(), AtomicBool::new(!output.json));
     let on_event = move |event: Event<'_>| {
         live.update(event);
-        if let (Event::Answered { answer, .. }, false) = (event, output.json) {
-            live.above(|| output::print(&answers::answer(answer, output.page)));
+        match event {
+            // The second round of a debate is shown as its matrix.
+            Event::Started { round: 2.., .. } => prints_answers.store(false, Ordering::Relaxed),
+            Event::Answered { answer, .. } if prints_answers.load(Ordering::Relaxed) => {
+                live.above(|| output::print(&answers::answer(answer, output.page)));
+            }
+            _ => {}
         }
     };
     let caller = caller(service, Arc::new(on_event));
@@ -45,7 +51,8 @@ pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> 
     output.warnings(&summary.warnings);
     output.result(&asked, |asked| {
         let tally = answers::tally(&asked.results);
-        answers::contents(&asked.contents)
+        asked.debate.as_ref().map(|matrix| consensus::debate(matrix, output.page)).unwrap_or_default()
+            + &answers::contents(&asked.contents)
             + &answers::summary(&tally, Some(summary.ms), &summary.totals, &summary.run_id)
     });
     let is_answered = asked.results.iter().any(|answer| !answer.is_error) && !caller.cancel.is_cancelled();

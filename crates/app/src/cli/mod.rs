@@ -2,6 +2,7 @@
 
 mod arguments;
 mod ask;
+mod consensus;
 mod inspect;
 mod output;
 
@@ -49,6 +50,7 @@ fn start(command: Command, output: Output) -> Result<Exit, Error> {
 async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result<Exit, Error> {
     match command {
         Command::Ask(arguments) => ask::run(service, arguments, output).await,
+        Command::Consensus(arguments) => consensus::run(service, arguments, output).await,
         Command::Panel { expert, wake } => inspect::panel(service, expert.as_deref(), wake, output).await,
         Command::Doctor => inspect::doctor(service, output).await,
         Command::Show { run } => inspect::show(service, run, output).await,

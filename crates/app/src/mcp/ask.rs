@@ -53,12 +53,17 @@ pub async fn ask(
             })?)
         }
     };
+    let debate = arguments
+        .get("debate")
+        .filter(|_| seat.is_none())
+        .map_or(Some(false), |debate| debate.as_bool().or(debate.is_null().then_some(false)));
+    let debate = debate.ok_or_else(|| Error::Argument("Bad argument `debate`: expected true or false.".into()))?;
     let mut question: Question = parse(arguments)?;
     if whom == Whom::Expert {
         question.expert = Some(tool.to_owned());
     }
     let tool = if seat.is_some() { "ask-one" } else { tool }.to_owned();
-    match (service.ask(Ask { tool, question, seats: Vec::from_iter(seat) }, caller).await, whom) {
+    match (service.ask(Ask { tool, question, seats: Vec::from_iter(seat), debate }, caller).await, whom) {
         (Ok(asked), Whom::Panel | Whom::Expert) => Ok(Reply::new(&asked, !asked.is_useful())),
         (Ok(Asked { results, contents, summary, .. }), _) => {
             let result = &results[0];

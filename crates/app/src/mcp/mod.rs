@@ -1,6 +1,7 @@
 //! The MCP server on stdio. No other module names `rmcp`.
 
 mod ask;
+mod consensus;
 mod progress;
 mod tools;
 mod transport;
@@ -72,6 +73,8 @@ impl ServerHandler for Server {
         let work = async {
             match action {
                 Action::Panel => ask::panel(&self.service, arguments, &caller).await,
+                Action::Consensus => consensus::consensus(&self.service, arguments, &caller).await,
+                Action::ConsensusStep => consensus::step(&self.service, arguments, &caller).await,
                 Action::Ask(whom) => ask::ask(&self.service, &request.name, whom, arguments, &caller).await,
             }
         };

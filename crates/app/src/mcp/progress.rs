@@ -31,7 +31,8 @@ impl Progress {
         let (sender, messages) = mpsc::unbounded_channel();
         let on_event = move |event: Event<'_>| {
             let _ = sender.send(match event {
-                Event::Started { seat, .. } => format!("{seat}: asked"),
+                Event::Started { seat, role, round, .. } => format!("{seat}: asked ({role}, round {round})"),
+                Event::Voted(vote) => format!("{}: voted", vote.seat),
                 Event::Phase { seat, phase, .. } => format!("{seat}: {phase}"),
                 Event::Answered { answer, .. } => format!("{}: {}", answer.provider, answer.status),
             });

@@ -10,6 +10,8 @@ use super::ask::Whom;
 pub enum Action {
     Panel,
     Ask(Whom),
+    Consensus,
+    ConsensusStep,
 }
 
 const TOOLS: &[(&str, Action, &str)] = &[
@@ -37,6 +39,19 @@ const TOOLS: &[(&str, Action, &str)] = &[
         Action::Ask(Whom::Seat("openrouter")),
         "Ask the default OpenRouter model. It sees only the prompt and files. For other models use ask-one.",
     ),
+    (
+        "consensus",
+        Action::Consensus,
+        "Have the panel review a plan (prompt) while a model arbiter rules on objections and revises it, until all \
+         agree or the rounds run out. Returns the final plan, its diff and every ruling. Only `converged: true` is approval.",
+    ),
+    (
+        "consensus-step",
+        Action::ConsensusStep,
+        "Argue a plan to consensus with you as arbiter. Start with action init, the plan as prompt, and blindVerdict. If \
+         anyone objects, call submit_adjudication with decisions, edits and your next blindVerdict. Each result's note \
+         says what to do next.",
+    ),
 ];
 
 pub fn action(name: &str) -> Option<Action> {
@@ -52,15 +67,27 @@ pub fn list() -> Vec<Tool> {
 
 fn tool(name: String, action: Action, description: String) -> Tool {
     let is_open_world = !matches!(action, Action::Panel);
-    let annotations = ToolAnnotations::new().read_only(true).destructive(false).open_world(is_open_world);
+    let annotations = ToolAnnotations::new()
+        .read_only(!matches!(action, Action::ConsensusStep))
+        .destructive(false)
+        .open_world(is_open_world);
     let schema = match action {
         Action::Panel => object(json!({ "expert": { "type": "string" }, "cwd": { "type": "string" } }), &[]),
-        Action::Ask(whom) => ask_schema(whom),
+        Action::Ask(Whom::Named) => object(ask_properties(Whom::Named), &["provider", "prompt"]),
+        Action::Ask(whom) => object(ask_properties(whom), &["prompt"]),
+        Action::Consensus => {
+            let mut properties = ask_properties(Whom::Seat(""));
+            properties["maxRounds"] = json!({ "type": "integer", "description": "1 to 50; default 5" });
+            properties["synthesizeAlways"] =
+                json!({ "type": "boolean", "description": "One merged answer, no rounds" });
+            object(properties, &["prompt"])
+        }
+        Action::ConsensusStep => object(super::consensus::step_properties(), &["action"]),
     };
     Tool::new(name, description, schema).with_annotations(annotations)
 }
 
-fn ask_schema(whom: Whom) -> JsonObject {
+fn ask_properties(whom: Whom) -> Value {
     let text = |description: &str| json!({ "type": "string", "description": description });
     let mut properties = json!({
         "prompt": text("A question that stands on its own"),
@@ -78,6 +105,7 @@ fn ask_schema(whom: Whom) -> JsonObject {
     }
     // The rarer arguments work on every tool, but are spelt out once.
     if whom == Whom::Panel {
+        properties["debate"] = json!({ "type": "boolean", "description": "Seats then judge each other's points" });
         let globs = json!({ "type": "array", "items": { "type": "string" } });
         let entry = &mut properties["files"]["items"]["properties"];
         entry["include"] = globs.clone();
@@ -86,9 +114,8 @@ fn ask_schema(whom: Whom) -> JsonObject {
     }
     if whom == Whom::Named {
         properties["provider"] = text("A seat's name, from panel");
-        return object(properties, &["provider", "prompt"]);
     }
-    object(properties, &["prompt"])
+    properties
 }
 
 fn object(properties: Value, required: &[&str]) -> JsonObject {

@@ -3,7 +3,7 @@
 use deliberation_core::answer::{Answer, TotalCost, Totals};
 use deliberation_core::outcome::Status;
 
-use super::{BAD, BOLD, CAUTION, DIM, Page, counted, inert_line, paint, seconds};
+use super::{BAD, BOLD, CAUTION, DIM, Page, consensus, counted, inert_line, paint, seconds};
 use crate::service::brief::Contents;
 use crate::service::show::Shown;
 
@@ -88,6 +88,8 @@ pub fn shown(run: &Shown, page: Page) -> String {
         Some(question) => page.quote(question),
         None => paint(DIM, "Its text is not kept; see `sessions.persist`.") + "\n",
     };
-    let answers: String = run.results.iter().map(|result| answer(result, page)).collect();
+    let mut answers: String = run.results.iter().map(|result| answer(result, page)).collect();
+    answers.extend(run.consensus.as_ref().map(|report| consensus::report(report, page)));
+    answers.extend(run.debate.as_ref().map(|matrix| consensus::debate(matrix, page)));
     format!("{}\n{question}\n{answers}{}", paint(BOLD, title), summary(&run.state, run.ms, &run.totals, &run.run_id))
 }

@@ -23,7 +23,8 @@ impl Live {
         }
         let mut by_call = self.by_call.lock().unwrap_or_else(PoisonError::into_inner);
         match event {
-            Event::Started { call, seat } => {
+            Event::Voted(_) => {}
+            Event::Started { call, seat, .. } => {
                 let style = ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {msg} {elapsed:.dim}");
                 let line = ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
                 let line = self.lines.add(line.with_prefix(inert_line(seat)).with_message(Phase::Waiting.to_string()));

@@ -5,19 +5,22 @@ use std::sync::Arc;
 
 use deliberation_core::answer::Answer;
 use deliberation_core::config::Config;
+use deliberation_core::debate::{Debate, LIST_POINTS, Matrix, critique_schema};
 use deliberation_core::limits::describe_bytes;
 use deliberation_core::outcome::{Failure, FailureKind};
 use deliberation_core::panel::Member;
-use deliberation_core::request::Request;
+use deliberation_core::request::{Request, Turn};
 use deliberation_core::rest::Rest;
 use deliberation_core::seat::{Effort, Seat};
 use deliberation_core::vendors::Vendor;
+use deliberation_store::{Lifetime, Text};
 use futures_util::future::join_all;
 use serde::Serialize;
+use serde_json::json;
 
-use super::brief::{Brief, Contents, Question};
+use super::brief::{Brief, Contents, Evidence, Question};
 use super::panel::SeatReport;
-use super::run::{Caller, RunPlan, Summary, Task};
+use super::run::{Caller, Run, Summary, Task};
 use super::{Error, Service};
 
 /// With hundreds of records, the full list would crowd the answers out of a host's limit on results.
@@ -29,6 +32,7 @@ pub struct Ask {
     pub question: Question,
     /// Empty for the panel.
     pub seats: Vec<String>,
+    pub debate: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -36,6 +40,8 @@ pub struct Asked {
     /// In panel order.
     pub results: Vec<Answer>,
     pub omitted: Vec<Omitted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub debate: Option<Matrix>,
     #[serde(flatten)]
     pub contents: Contents,
     #[serde(flatten)]
@@ -98,41 +104,55 @@ pub struct Packet {
     pub text: Arc<str>,
 }
 
+/// A seat, its request, and a reason not to send it. Seats that get the same text share one request.
+pub(super) type Planned = (Seat, Arc<Request>, Option<Failure>);
+
 struct Prepared {
     config: Arc<Config>,
     brief: Brief,
     omitted: Vec<Omitted>,
-    /// Seats that get the same text share one request.
-    tasks: Vec<(Seat, Arc<Request>, Option<Failure>)>,
+    tasks: Vec<Planned>,
     rests: HashMap<String, Rest>,
 }
 
 impl Service {
     pub async fn ask(&self, ask: Ask, caller: &Caller) -> Result<Asked, Error> {
-        let prepared = caller.cancel.run_until_cancelled(self.prepare(ask.question, &ask.seats)).await;
+        let (tool, debates) = (ask.tool.clone(), ask.debate);
+        let prepared = caller.cancel.run_until_cancelled(self.prepare(ask)).await;
         let Prepared { config, brief, omitted, tasks, rests } = prepared.ok_or(Error::Cancelled)??;
-        let texts = brief.texts();
-        let Brief { setting, redactor, contents, .. } = brief;
-        let plan = RunPlan { tool: &ask.tool, config: &config, setting: &setting, redactor, texts, time_limit: None };
-        let run = self.start_run(plan, rests, caller);
+        let run = self.start_run(brief.run_plan(&tool, &config), rests, caller);
         let calls = tasks.iter().map(|(seat, request, obstacle)| {
             run.call(Task { seat, request, role: "answer", round: 1, obstacle: obstacle.as_ref() }, &caller.cancel)
         });
         let results = join_all(calls).await;
+        let debate = if debates { Some(debate(&run, &tasks, &results, caller).await) } else { None };
         let outcome = match results.iter().any(Answer::is_useful) {
             _ if caller.cancel.is_cancelled() => "cancelled",
             true => "answered",
             false => "failed",
         };
-        Ok(Asked { results, omitted, contents, summary: run.finish(outcome, Vec::new()).await })
+        let texts = debate.iter().map(|matrix| Text::new("debate", json!(matrix).to_string(), Lifetime::Answer));
+        let summary = run.finish(outcome, texts.collect()).await;
+        Ok(Asked { results, omitted, debate, contents: brief.contents, summary })
     }
 
     pub async fn dry_run(&self, ask: Ask, caller: &Caller) -> Result<DryRun, Error> {
-        let Prepared { config, brief, tasks, rests, .. } = self.prepare(ask.question, &ask.seats).await?;
+        let Prepared { config, brief, tasks, rests, .. } = self.prepare(ask).await?;
+        Ok(self.describe(&config, brief, &tasks, &rests, caller))
+    }
+
+    pub(super) fn describe(
+        &self,
+        config: &Config,
+        brief: Brief,
+        tasks: &[Planned],
+        rests: &HashMap<String, Rest>,
+        caller: &Caller,
+    ) -> DryRun {
         let mut packets: Vec<Packet> = Vec::new();
         for (seat, request, obstacle) in tasks {
-            let mut report = self.report(&seat, &rests, caller.host.as_ref());
-            report.add_obstacle(obstacle.or_else(|| self.obstacle(&seat, &request)));
+            let mut report = self.report(seat, rests, caller.host.as_ref());
+            report.add_obstacle(obstacle.clone().or_else(|| self.obstacle(seat, request)));
             let text = request.turns.first().map(|turn| Arc::clone(&turn.text)).unwrap_or_default();
             match packets.iter_mut().find(|packet| packet.text == text) {
                 Some(packet) => packet.seats.push(report),
@@ -146,38 +166,45 @@ impl Service {
             }
         }
         let warnings = [config.warnings.as_slice(), &brief.setting.warnings].concat();
-        Ok(DryRun { dry_run: true, packets, contents: brief.contents, warnings })
+        DryRun { dry_run: true, packets, contents: brief.contents, warnings }
     }
 
-    async fn prepare(&self, question: Question, named: &[String]) -> Result<Prepared, Error> {
+    async fn prepare(&self, Ask { question, seats, debate, .. }: Ask) -> Result<Prepared, Error> {
         // Asked first, so that the store opens while the rest is done.
         let rests = self.rests();
         let config = self.config().await?;
         let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
-        let (seats, omitted) = self.choose(&config, named, setting.expert_name())?;
+        let (seats, omitted) = self.choose(&config, &seats, setting.expert_name())?;
+        if debate && seats.len() < 2 {
+            return Err(Error::Argument("A debate needs at least two seats.".into()));
+        }
         if omitted.len() > MOST_OMITTED_LISTED {
             setting.warnings.push(format!("`routing.maxFanout` left out {} model records", omitted.len()));
         }
         let omitted = omitted.into_iter().take(MOST_OMITTED_LISTED).map(Omitted::from).collect();
         let brief = self.brief(&config, question, setting, &seats).await?;
-
-        let mut requests: HashMap<&str, Arc<Request>> = HashMap::new();
-        let task = |seat: Seat| {
-            let evidence = brief.evidence_for(&seat);
-            let request =
-                requests.entry(evidence).or_insert_with(|| brief.request(vec![brief.opening(evidence)]).into());
-            let obstacle = self.past_inline_limit(&seat, &brief.file_sizes);
-            (seat, Arc::clone(request), obstacle)
-        };
-        let tasks = seats.into_iter().map(task).collect();
+        let opening =
+            if debate { format!("{}\n\n{LIST_POINTS}", brief.prompt).into() } else { Arc::clone(&brief.prompt) };
+        let tasks = self.tasks(&brief, seats, &Turn::user(opening));
         Ok(Prepared { config, brief, omitted, tasks, rests: rests.await })
     }
 
+    pub(super) fn tasks(&self, brief: &Brief, seats: Vec<Seat>, opening: &Turn) -> Vec<Planned> {
+        let mut by_evidence: HashMap<bool, Arc<Request>> = HashMap::new();
+        let task = |seat: Seat| {
+            let build = || Arc::new(brief.request(brief.evidence.before(std::slice::from_ref(opening), &seat)));
+            let request = Arc::clone(by_evidence.entry(brief.evidence.goes_to(&seat)).or_insert_with(build));
+            let obstacle = self.past_inline_limit(&seat, &brief.evidence);
+            (seat, request, obstacle)
+        };
+        seats.into_iter().map(task).collect()
+    }
+
     /// Limits that a user may set on what OpenRouter is sent, to bound its bill.
-    pub(super) fn past_inline_limit(&self, seat: &Seat, file_sizes: &[usize]) -> Option<Failure> {
+    pub(super) fn past_inline_limit(&self, seat: &Seat, evidence: &Evidence) -> Option<Failure> {
         let sizes = [
-            ("OPENROUTER_INLINE_MAX_BYTES", file_sizes.iter().copied().max()?),
-            ("OPENROUTER_INLINE_MAX_TOTAL_BYTES", file_sizes.iter().sum()),
+            ("OPENROUTER_INLINE_MAX_BYTES", evidence.file_sizes.iter().copied().max()?),
+            ("OPENROUTER_INLINE_MAX_TOTAL_BYTES", evidence.file_sizes.iter().sum()),
         ];
         let is_past = |(variable, size): &(&str, usize)| {
             self.environment.get(variable).and_then(|limit| limit.parse().ok()).is_some_and(|limit| *size > limit)
@@ -186,4 +213,23 @@ impl Service {
         let message = format!("not sent: {} attached is more than {variable} allows", describe_bytes(size));
         Some(Failure::new(FailureKind::TooLarge, message, format!("Attach less, or raise {variable}.")))
     }
+}
+
+/// Round two: each seat that answered goes on from its own answer, and judges the others' points.
+async fn debate(run: &Run<'_>, tasks: &[Planned], answers: &[Answer], caller: &Caller) -> Matrix {
+    let answers: Vec<Answer> =
+        answers.iter().map(|answer| Answer { text: run.mask(&answer.text), ..answer.clone() }).collect();
+    let mut debate = Debate::new(&answers, &run.id);
+    let critiques = tasks.iter().zip(&answers).filter_map(|((seat, request, _), answer)| {
+        let mut request = Request { reply_schema: Some(critique_schema()), ..Request::clone(request) };
+        request.turns.extend([Turn::assistant(answer.text.as_str()), Turn::user(debate.prompt(&seat.name)?)]);
+        Some(async move {
+            let task = Task { seat, request: &request, role: "critique", round: 2, obstacle: None };
+            run.call(task, &caller.cancel).await
+        })
+    });
+    for critique in join_all(critiques).await {
+        debate.hear(&Answer { text: run.mask(&critique.text), ..critique });
+    }
+    debate.matrix()
 }

@@ -14,6 +14,7 @@ use deliberation_store::{Lifetime, Text};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
+use super::run::RunPlan;
 use super::{Error, Service, off_thread};
 use crate::workspace::Workspace;
 use crate::workspace::attachments::{self, FileEntry, Gathered};
@@ -30,6 +31,13 @@ pub struct Question {
     pub reasoning_effort: Option<Effort>,
     #[serde(deserialize_with = "file_entries")]
     pub files: Vec<FileEntry>,
+}
+
+impl Question {
+    pub(super) fn require_prompt(&self) -> Result<(), Error> {
+        let blank = || Error::Argument("There is no question: `prompt` is missing or blank.".into());
+        if self.prompt.trim().is_empty() { Err(blank()) } else { Ok(()) }
+    }
 }
 
 /// Models often write a bare path where an object belongs.
@@ -58,12 +66,8 @@ impl Setting {
 pub(super) struct Brief {
     pub setting: Setting,
     pub prompt: Arc<str>,
-    /// The attachments, laid out to stand before the prompt.
-    pub evidence: Arc<str>,
-    /// Stands in for `evidence` on API seats when the call has no files and `orientation` is on.
-    pub overview: Arc<str>,
+    pub evidence: Evidence,
     pub contents: Contents,
-    pub file_sizes: Vec<usize>,
     pub redactor: Redactor,
     /// All but the turns.
     request: Request,
@@ -80,25 +84,38 @@ pub struct Contents {
     pub redactions: usize,
 }
 
-impl Brief {
-    pub fn evidence_for(&self, seat: &Seat) -> &Arc<str> {
-        match seat.route {
-            Route::Http { .. } if !self.overview.is_empty() => &self.overview,
-            _ => &self.evidence,
-        }
+/// The attachments, laid out to stand before the prompt.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Evidence {
+    text: Arc<str>,
+    /// From `orientation`, and so only for seats that cannot look around by themselves.
+    is_overview: bool,
+    pub file_sizes: Vec<usize>,
+}
+
+impl Evidence {
+    pub fn goes_to(&self, seat: &Seat) -> bool {
+        !self.text.is_empty() && (!self.is_overview || matches!(seat.route, Route::Http { .. }))
     }
 
+    /// The conversation as this seat gets it.
+    pub fn before(&self, turns: &[Turn], seat: &Seat) -> Vec<Turn> {
+        let mut turns = turns.to_vec();
+        if let Some(first) = turns.first_mut().filter(|_| self.goes_to(seat)) {
+            first.text = [&*self.text, &first.text].concat().into();
+        }
+        turns
+    }
+}
+
+impl Brief {
     pub fn request(&self, turns: Vec<Turn>) -> Request {
         Request { turns, ..self.request.clone() }
     }
 
-    /// The prompt after the evidence, sharing the prompt's memory when there is none.
-    pub fn opening(&self, evidence: &str) -> Turn {
-        Turn::user(if evidence.is_empty() {
-            Arc::clone(&self.prompt)
-        } else {
-            [evidence, &self.prompt].concat().into()
-        })
+    pub fn run_plan<'a>(&'a self, tool: &'a str, config: &'a Config) -> RunPlan<'a> {
+        let (redactor, texts) = (self.redactor.clone(), self.texts());
+        RunPlan { tool, config, setting: &self.setting, redactor, texts, time_limit: None }
     }
 
     pub fn texts(&self) -> Vec<Text> {
@@ -106,7 +123,7 @@ impl Brief {
             Text::new("prompt", Arc::clone(&self.prompt), Lifetime::Record),
             Text::new("arguments", self.arguments.as_str(), Lifetime::Record),
             Text::new("instructions", Arc::clone(&self.request.instructions), Lifetime::Working),
-            Text::new("evidence", Arc::clone(&self.evidence), Lifetime::Working),
+            Text::new("evidence", Arc::clone(&self.evidence.text), Lifetime::Working),
         ]
     }
 }
@@ -141,9 +158,7 @@ impl Service {
         mut setting: Setting,
         seats: &[Seat],
     ) -> Result<Brief, Error> {
-        if question.prompt.trim().is_empty() {
-            return Err(Error::Argument("There is no question: `prompt` is missing or blank.".into()));
-        }
+        question.require_prompt()?;
         if !question.files.is_empty()
             && let Ok(own) = self.workspace(None)
             && own.root != setting.workspace.root
@@ -201,18 +216,7 @@ fn compose(
         keep_transcript,
         ..Request::default()
     };
-    let (evidence, overview) =
-        if overview_files == 0 { (evidence, Arc::default()) } else { (Arc::default(), evidence) };
+    let evidence = Evidence { text: evidence, is_overview: overview_files > 0, file_sizes };
     let contents = Contents { attached, skipped, redactions: redactor.count() };
-    Ok(Brief {
-        setting,
-        prompt,
-        evidence,
-        overview,
-        contents,
-        file_sizes,
-        redactor,
-        request,
-        arguments: arguments.to_string(),
-    })
+    Ok(Brief { setting, prompt, evidence, contents, redactor, request, arguments: arguments.to_string() })
 }

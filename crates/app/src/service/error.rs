@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use deliberation_core::panel::SeatError;
 use serde_json::{Value, json};
 
+use super::consensus::NotConvened;
 use crate::workspace::attachments::AttachError;
 use crate::workspace::experts::ExpertError;
 
@@ -25,6 +26,8 @@ pub enum Error {
     Expert(#[from] ExpertError),
     #[error(transparent)]
     Attachment(#[from] AttachError),
+    #[error(transparent)]
+    NotConvened(#[from] Box<NotConvened>),
     #[error("The store cannot be used: {0}.")]
     Store(#[from] deliberation_store::Error),
     #[error("Cancelled.")]
@@ -35,6 +38,7 @@ impl Error {
     pub fn envelope(&self) -> Value {
         match self {
             Self::Seat { panel, .. } => json!({ "error": self.to_string(), "panel": panel }),
+            Self::NotConvened(refusal) => refusal.envelope(),
             _ => json!({ "error": self.to_string() }),
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod brief;
+pub mod consensus;
 mod doctor;
 mod error;
 pub mod panel;
@@ -27,6 +28,7 @@ pub struct Service {
     providers: Providers,
     recorder: Recorder,
     settings: Settings,
+    loops: consensus::Loops,
 }
 
 impl Service {
@@ -36,6 +38,7 @@ impl Service {
             providers: Providers::new(&environment),
             recorder: Recorder::new(environment.state_dir.clone()),
             settings: Settings::default(),
+            loops: consensus::Loops::default(),
             environment,
         }
     }

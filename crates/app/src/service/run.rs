@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use deliberation_core::answer::{Answer, Totals};
 use deliberation_core::config::{Config, Retention};
+use deliberation_core::consensus::report::Cast;
 use deliberation_core::host::Host;
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
 use deliberation_core::request::Request;
@@ -13,9 +14,9 @@ use deliberation_core::rest::{self, Rest};
 use deliberation_core::seat::{Route, Seat, Setup};
 use deliberation_core::secrets::Redactor;
 use deliberation_providers::Call;
-use deliberation_store::{CallRecord, RunStart, Text};
+use deliberation_store::{CallRecord, RunStart, Store, Text};
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -40,9 +41,10 @@ pub type OnEvent = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 /// `call` counts a run's calls from 0, in the order in which they start.
 #[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
-    Started { call: usize, seat: &'a str },
+    Started { call: usize, seat: &'a str, role: &'a str, round: u32 },
     Phase { call: usize, seat: &'a str, phase: Phase },
     Answered { call: usize, answer: &'a Answer },
+    Voted(&'a Cast),
 }
 
 pub(super) struct RunPlan<'a> {
@@ -77,6 +79,16 @@ pub struct Summary {
     #[serde(flatten)]
     pub totals: Totals,
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub is_recorded: bool,
+}
+
+/// How far a run has come, for one that goes on in a later call, perhaps in another process.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Progress {
+    id: String,
+    calls: usize,
+    totals: Totals,
 }
 
 pub(super) struct Run<'a> {
@@ -111,8 +123,21 @@ impl Service {
         rests: HashMap<String, Rest>,
         caller: &'a Caller,
     ) -> Run<'a> {
+        self.continue_run(plan, None, rests, caller)
+    }
+
+    /// Starts the run, unless it has `progress`.
+    pub(super) fn continue_run<'a>(
+        &'a self,
+        plan: RunPlan<'_>,
+        progress: Option<Progress>,
+        rests: HashMap<String, Rest>,
+        caller: &'a Caller,
+    ) -> Run<'a> {
         let RunPlan { tool, config, setting, redactor, texts, time_limit } = plan;
-        let (id, started, retention) = (Uuid::new_v4().to_string(), Instant::now(), config.retention);
+        let (is_new, started, retention) = (progress.is_none(), Instant::now(), config.retention);
+        let new = || Progress { id: Uuid::new_v4().to_string(), calls: 0, totals: Totals::default() };
+        let Progress { id, calls, totals } = progress.unwrap_or_else(new);
         let start = RunStart {
             id: id.clone(),
             tool: tool.to_owned(),
@@ -122,9 +147,11 @@ impl Service {
             redactions: redactor.count() as u32,
             started_at: Timestamp::now(),
         };
-        let writes = vec![self.recorder.submit(move |store| store.start_run(&start, &texts, retention))];
+        let writes = Vec::from_iter(
+            is_new.then(|| self.recorder.submit(move |store| store.start_run(&start, &texts, retention))),
+        );
         let warnings = [config.warnings.as_slice(), &setting.warnings].concat();
-        let ledger = Mutex::new(Ledger { calls: 0, totals: Totals::default(), rests, redactor, writes, warnings });
+        let ledger = Mutex::new(Ledger { calls, totals, rests, redactor, writes, warnings });
         Run {
             id,
             service: self,
@@ -161,7 +188,7 @@ impl Run<'_> {
             ledger.calls += 1;
             ledger.calls - 1
         };
-        (self.caller.on_event)(Event::Started { call: number, seat: &seat.name });
+        (self.caller.on_event)(Event::Started { call: number, seat: &seat.name, role: task.role, round: task.round });
 
         let setup = self.service.providers.setup(seat);
         let fingerprint = setup.as_ref().ok().map(|setup| rest::fingerprint(seat, setup, &self.service.environment));
@@ -175,7 +202,7 @@ impl Run<'_> {
             None => self.send(number, task, cancel).await,
         };
         if let Some(failure) = &mut outcome.failure {
-            failure.message = self.ledger().redactor.mask(&failure.message).into_owned();
+            failure.message = self.mask(&failure.message);
             if was_sent && let Some(fingerprint) = fingerprint {
                 rest = Rest::after(failure, Timestamp::now()).inspect(|rest| self.rest(fingerprint, rest.clone()));
             }
@@ -191,6 +218,29 @@ impl Run<'_> {
         answer
     }
 
+    pub fn is_past_deadline(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
+    /// For a model's text that goes on to another seat or into the store.
+    pub fn mask(&self, text: &str) -> String {
+        self.ledger().redactor.mask(text).into_owned()
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.ledger().warnings.push(warning);
+    }
+
+    /// A write that is committed by the time the run has finished.
+    pub fn write(&self, write: impl FnOnce(&mut Store) -> Result<(), deliberation_store::Error> + Send + 'static) {
+        self.ledger().writes.push(self.service.recorder.submit(write));
+    }
+
+    pub fn progress(&self) -> Progress {
+        let ledger = self.ledger();
+        Progress { id: self.id.clone(), calls: ledger.calls, totals: ledger.totals.clone() }
+    }
+
     /// Returns once the record is committed. `texts` must be masked already.
     pub async fn finish(self, outcome: &'static str, texts: Vec<Text>) -> Summary {
         let Self { id, service, started, retention, ledger, .. } = self;
@@ -204,9 +254,10 @@ impl Run<'_> {
         for write in writes {
             first_error = first_error.or(write.done().await.err());
         }
-        let session_id = (first_error.is_none() && retention != Retention::Never).then(|| run_id.clone());
+        let is_recorded = first_error.is_none();
+        let session_id = (is_recorded && retention != Retention::Never).then(|| run_id.clone());
         warnings.extend(first_error.map(|error| format!("this run was not recorded in the store: {error}")));
-        Summary { run_id, session_id, ms: started.elapsed().as_millis() as u64, totals, warnings }
+        Summary { run_id, session_id, ms: started.elapsed().as_millis() as u64, totals, warnings, is_recorded }
     }
 
     async fn send(&self, number: usize, Task { seat, request, .. }: Task<'_>, cancel: &CancellationToken) -> Outcome {
@@ -260,12 +311,11 @@ impl Run<'_> {
     }
 
     fn record(&self, mut call: CallRecord) {
-        let mut ledger = self.ledger();
-        ledger.totals.add(&call.answer);
+        self.ledger().totals.add(&call.answer);
         // An agent CLI may quote a secret that it read in a source file.
-        call.answer.text = ledger.redactor.mask(&call.answer.text).into_owned();
+        call.answer.text = self.mask(&call.answer.text);
         let (id, retention) = (self.id.clone(), self.retention);
-        ledger.writes.push(self.service.recorder.submit(move |store| store.record_call(&id, call, retention)));
+        self.write(move |store| store.record_call(&id, call, retention));
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {

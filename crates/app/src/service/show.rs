@@ -2,6 +2,8 @@
 
 use deliberation_core::answer::{Answer, Totals};
 use deliberation_core::config::Retention;
+use deliberation_core::consensus::report::Report;
+use deliberation_core::debate::Matrix;
 use deliberation_store::{RunRecord, RunState};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -21,6 +23,10 @@ pub struct Shown {
     /// `None` once the text has expired, or if it was never stored.
     pub question: Option<String>,
     pub results: Vec<Answer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consensus: Option<Report>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub debate: Option<Matrix>,
     pub redactions: u32,
     pub ms: Option<u64>,
     #[serde(flatten)]
@@ -56,6 +62,8 @@ impl Service {
             expert: start.expert,
             workspace: start.workspace,
             question: texts.remove("prompt"),
+            consensus: texts.get("consensus").and_then(|report| serde_json::from_str(report).ok()),
+            debate: texts.get("debate").and_then(|matrix| serde_json::from_str(matrix).ok()),
             totals: Totals::of(&results),
             results,
             redactions: start.redactions,
