@@ -15,7 +15,8 @@ pub(super) struct Issue {
     pub source: String,
     pub round: u32,
     pub objection: Objection,
-    /// False for a note under an approval, and once its author has voted again and so had its say on the ruling.
+    /// False for a note under an approval, and once its author has had a say on the ruling: by making it, or by
+    /// voting again.
     pub is_pressed: bool,
     pub ruling: Option<Ruling>,
 }
@@ -102,7 +103,7 @@ impl Consensus {
         match ruling.action {
             Action::Accept if has_changed_since(issue.round) && has_changed_since(ruling.round) => Standing::Fixed,
             Action::Accept => Standing::Open,
-            _ if issue.is_pressed && issue.peer.is_some() => Standing::Contested,
+            _ if issue.is_pressed => Standing::Contested,
             Action::Dismiss => Standing::Dismissed,
             Action::Defer => Standing::Deferred,
         }
@@ -134,7 +135,9 @@ impl Consensus {
                 let issue = &self.issues[index];
                 let is_past = issue.ruling.as_ref().is_some_and(|earlier| earlier.round < round);
                 if !(is_past && self.standing(issue) == Standing::Fixed) {
-                    self.issues[index].ruling = Some(ruling.clone());
+                    let issue = &mut self.issues[index];
+                    issue.is_pressed &= issue.source != self.arbiter.who.name;
+                    issue.ruling = Some(ruling.clone());
                 }
             }
         }

@@ -116,7 +116,7 @@ impl Voter {
             vote.objections.retain(|objection| !first.objections.contains(objection));
             vote.objections
                 .splice(..0, first.objections.into_iter().chain(condition.as_deref().map(Objection::uncategorised)));
-            vote.reasoning = first.reasoning;
+            vote.reasoning = format!("{}\n\nAsked again: {}", first.reasoning, vote.reasoning);
         }
         self.ballot = match (&answer.error, vote.verdict) {
             (None, Some(verdict)) => Ballot::Cast(verdict),
@@ -147,10 +147,10 @@ impl Consensus {
         let verdict = voter.verdict();
         let failure = if let Ballot::Absent(error) = &voter.ballot { Some(error.error_kind) } else { None };
         let seat = voter.who.name.clone();
-        self.votes.push(Cast { round: self.round(), seat, is_arbiter: peer.is_none(), verdict, failure });
         if verdict.is_some() {
-            self.issues.iter_mut().filter(|issue| issue.peer == peer).for_each(|issue| issue.is_pressed = false);
+            self.issues.iter_mut().filter(|issue| issue.source == seat).for_each(|issue| issue.is_pressed = false);
         }
+        self.votes.push(Cast { round: self.round(), seat, is_arbiter: peer.is_none(), verdict, failure });
         // A refusal with no list still has its reasons, and they need a ruling like any other.
         if let Some(refusal) = vote.verdict.filter(|verdict| *verdict != Verdict::Approve && vote.objections.is_empty())
         {
