@@ -61,7 +61,16 @@ fn secret_files_cannot_be_read_at_any_depth_or_through_a_link() {
 }
 
 fn plant_home_secrets(home: &Home) {
-    for secret in [".ssh/key", ".codex/auth.json", ".claude.json", ".bashrc", ".netrc", ".local/state/deliberation/x"] {
+    for secret in [
+        ".ssh/key",
+        ".codex/auth.json",
+        ".claude.json",
+        ".bashrc",
+        ".netrc",
+        ".config/tool/.env",
+        ".claude/projects/p/log.jsonl",
+        ".local/state/deliberation/x",
+    ] {
         home.write(home.home.join(secret), "HIDDEN");
     }
     home.write(home.home.join("notes.txt"), "ORDINARY");
@@ -69,7 +78,9 @@ fn plant_home_secrets(home: &Home) {
 
 #[test]
 fn the_users_logins_our_files_and_other_processes_keys_are_out_of_reach() {
-    let home = home().env("XAI_API_KEY", "HIDDEN");
+    let home = home();
+    let path = format!("{}/.claude/plugins/one/bin:/usr/bin:/bin", home.home.display());
+    let home = home.env("XAI_API_KEY", "HIDDEN").env("PATH", path);
     plant_home_secrets(&home);
     home.write("../neighbour/.env", "HIDDEN");
     // The config file holds this very command, so reading it would show the word.

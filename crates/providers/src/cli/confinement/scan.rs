@@ -12,7 +12,7 @@ use super::{Hidden, resolved};
 const ENTRY_LIMIT: usize = 400_000;
 /// For a slow disk or a network share.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
-const NEIGHBOUR_ENTRY_LIMIT: usize = 5_000;
+const NEIGHBOUR_ENTRY_LIMIT: usize = 20_000;
 /// Each hidden path costs Codex a mount for every command, and all must fit in one argument.
 const PATH_LIMIT: usize = 400;
 
@@ -42,7 +42,7 @@ const SYSTEM: &[&str] = &[
     "var",
 ];
 /// In the home folder. Listing one makes macOS ask the user for permission.
-const PERSONAL: &[&str] = &["Desktop", "Documents", "Downloads"];
+const PERSONAL: &[&str] = &["Desktop", "Documents", "Downloads", "Library"];
 
 pub struct Scan {
     pub home: PathBuf,
@@ -75,8 +75,8 @@ impl Scan {
         self.search_project(&mut found);
         self.search_neighbours(&mut found);
         found.hidden.retain(|path| !self.is_needed(path));
-        for path in self.known.iter().filter_map(|path| path.canonicalize().ok()) {
-            self.hide_around_essentials(&path, &mut found.hidden);
+        for path in self.known.iter().filter(|path| path.exists()) {
+            self.hide_around_essentials(&resolved(path), &mut found.hidden);
         }
         let mut paths: Vec<_> = found.hidden.into_iter().collect();
         paths.dedup_by(|later, earlier| later.starts_with(earlier));
@@ -92,7 +92,8 @@ impl Scan {
 
     fn search_project(&self, found: &mut Findings) {
         let start = Instant::now();
-        found.pending.push_back(self.project.clone());
+        found.pending.push_back(self.workspace.clone());
+        found.pending.extend((self.project != self.workspace).then(|| self.project.clone()));
         while found.entries < ENTRY_LIMIT
             && start.elapsed() < TIME_LIMIT
             && let Some(folder) = found.pending.pop_front()
@@ -100,11 +101,11 @@ impl Scan {
             for entry in entries(&folder) {
                 let Some(folder) = self.inspect(&entry, found) else { continue };
                 let name = entry.file_name();
-                if name == ".git" || self.is_installation(&folder) {
+                if name == ".git" || folder == self.workspace || self.is_installation(&folder) {
                     continue;
                 }
                 let is_bulky = name.as_encoded_bytes().starts_with(b".") || BULKY.iter().any(|bulky| name == *bulky);
-                if is_bulky && !self.workspace.starts_with(&folder) {
+                if is_bulky {
                     found.pending.push_back(folder);
                 } else {
                     found.pending.push_front(folder);
@@ -116,20 +117,26 @@ impl Scan {
         }
     }
 
-    /// The top level of the home folder, of the folders above the project, and of the projects beside it.
+    /// The top level of the folders above the project and of the projects beside it, and in the home folder the top two
+    /// levels of each dot-folder.
     fn search_neighbours(&self, found: &mut Findings) {
-        let is_shared = |folder: &Path| folder.components().count() <= 2 && folder != self.home;
+        let is_shared = |folder: &Path| folder.components().count() <= 2;
         let above = self.project.ancestors().skip(1).filter(|folder| !is_shared(folder) && *folder != self.home);
         let mut folders: VecDeque<_> = [&*self.home].into_iter().chain(above).map(Path::to_owned).collect();
         let mut nearby = Findings::default();
         while nearby.entries < NEIGHBOUR_ENTRY_LIMIT
-            && let Some(folder) = folders.pop_front()
+            && let Some(parent) = folders.pop_front()
         {
-            let holds_projects = Some(&*folder) == self.project.parent();
-            for entry in entries(&folder).take(NEIGHBOUR_ENTRY_LIMIT) {
-                let is_personal = || PERSONAL.iter().any(|name| entry.file_name() == *name);
-                let sibling = self.inspect(&entry, &mut nearby).filter(|_| holds_projects && !is_personal());
-                folders.extend(sibling.filter(|folder| *folder != self.project && !self.is_installation(folder)));
+            for entry in entries(&parent).take(NEIGHBOUR_ENTRY_LIMIT) {
+                let Some(folder) = self.inspect(&entry, &mut nearby) else { continue };
+                let is_near = match folder.strip_prefix(&self.home) {
+                    Ok(path) if path.as_os_str().as_encoded_bytes().starts_with(b".") => path.iter().count() <= 2,
+                    Ok(path) if PERSONAL.iter().any(|name| path == Path::new(name)) => false,
+                    _ => Some(&*parent) == self.project.parent(),
+                };
+                if is_near && folder != self.project && folder != self.home && folder.parent() == Some(&parent) {
+                    folders.push_back(folder);
+                }
             }
         }
         found.hidden.append(&mut nearby.hidden);
@@ -177,7 +184,7 @@ impl Scan {
     }
 
     /// Whether `path` is in one of the folders where programs live, and the project is not: the system's, and the
-    /// dot-folders of the home folder. They are not searched; `known` lists the secrets in them.
+    /// dot-folders of the home folder. They are not searched in depth; `known` lists the secrets in them.
     fn is_installation(&self, path: &Path) -> bool {
         let first_name = |root: &Path| Some(path.strip_prefix(root).ok()?.iter().next()?.to_string_lossy());
         if path.starts_with(&self.home) {
@@ -200,16 +207,21 @@ impl Scan {
         essentials.any(|essential| essential.starts_with(folder))
     }
 
-    /// Hides `path`, or, if the CLI cannot do without something in it, the files at its top.
+    /// Hides `path`, or as much of it as the CLI can do without.
     fn hide_around_essentials(&self, path: &Path, hidden: &mut BTreeSet<PathBuf>) {
-        if self.needed.iter().any(|needed| needed == path) {
-            return;
-        }
         if !self.holds_essentials(path) {
             hidden.insert(path.to_owned());
-        } else if path != self.project {
-            let files = entries(path).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-            hidden.extend(files.map(|file| file.path()).filter(|file| !self.holds_essentials(file)));
+            return;
+        }
+        if self.needed.iter().chain(&self.programs).chain([&self.project, &self.workspace]).any(|kept| kept == path) {
+            return;
+        }
+        // A program needs the folders beside its `bin`.
+        let is_prefix = self.programs.contains(&path.join("bin"));
+        for entry in entries(path) {
+            if entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir() && !is_prefix) {
+                self.hide_around_essentials(&entry.path(), hidden);
+            }
         }
     }
 
