@@ -19,6 +19,10 @@ use crate::process::Job;
 /// A seat with a URL of its own and no key.
 const KEYLESS: Login = Login::Other("no key");
 
+/// `Profile::retried` for a CLI that retries even an empty answer.
+pub const ALL_TRANSIENT: &[FailureKind] =
+    &[FailureKind::RateLimit, FailureKind::Upstream, FailureKind::Network, FailureKind::Timeout, FailureKind::Empty];
+
 /// One CLI as it is installed and set up for this user.
 pub struct Agent {
     pub profile: Profile,

@@ -10,7 +10,7 @@ use deliberation_core::seat::{Effort, KeySource, Seat};
 use deliberation_core::secrets::files::{HOME_SECRETS, SECRET_FOLDERS, SECRET_NAMES};
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Agent, Launch, Login, Profile};
+use super::adapter::{ALL_TRANSIENT, Adapter, Agent, Launch, Login, Profile};
 use super::reply::Reply;
 use super::settings::{self, text};
 use super::trouble::Trouble;
@@ -62,13 +62,7 @@ pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result
     profile.effort =
         variable("CLAUDE_CODE_EFFORT_LEVEL").or(text(&file["effortLevel"])).and_then(|effort| effort.parse().ok());
     profile.sign_in = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
-    profile.retried = &[
-        FailureKind::RateLimit,
-        FailureKind::Upstream,
-        FailureKind::Network,
-        FailureKind::Timeout,
-        FailureKind::Empty,
-    ];
+    profile.retried = ALL_TRANSIENT;
     profile.writable = [home.clone()].into_iter().chain(settings::keychains(environment)).collect();
     profile.readable = vec![account.clone()];
 

@@ -13,7 +13,7 @@ use deliberation_core::seat::{Effort, Seat};
 use deliberation_core::secrets::files::{SECRET_FOLDERS, SECRET_NAMES};
 use serde_json::{Deserializer, Value, json};
 
-use super::adapter::{Adapter, Agent, Launch, Login, Profile};
+use super::adapter::{ALL_TRANSIENT, Adapter, Agent, Launch, Login, Profile};
 use super::reply::Reply;
 use super::settings::{self, text};
 use super::trouble::Trouble;
@@ -45,13 +45,7 @@ pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result
     let named = profile.model.or(variable("GEMINI_MODEL")).or(text(&file["model"]["name"]));
     profile.model = Some(named.unwrap_or(DEFAULT_MODEL.into()));
     profile.sign_in = "Run `gemini` once to sign in, or set GEMINI_API_KEY.";
-    profile.retried = &[
-        FailureKind::RateLimit,
-        FailureKind::Upstream,
-        FailureKind::Network,
-        FailureKind::Timeout,
-        FailureKind::Empty,
-    ];
+    profile.retried = ALL_TRANSIENT;
     profile.endpoint = profile.endpoint.or(variable("GOOGLE_GEMINI_BASE_URL"));
 
     let (mut method, mut passed) = (BY_KEY.to_owned(), Vec::new());
