@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Cost, Failure, FailureKind, Status, Usage};
+use crate::outcome::{Cost, Failure, FailureKind, Status, Trail, Usage};
 use crate::seat::Effort;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -36,6 +36,8 @@ pub struct Answer {
     pub independent: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resting_until: Option<Timestamp>,
+    #[serde(flatten)]
+    pub trail: Trail,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

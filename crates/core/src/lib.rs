@@ -14,6 +14,7 @@ pub mod outcome;
 pub mod packet;
 pub mod panel;
 pub mod reply;
+pub mod repository;
 pub mod request;
 pub mod rest;
 pub mod seat;

@@ -30,6 +30,42 @@ pub struct Outcome {
     pub cost: Cost,
     /// An agent CLI's own id for the conversation.
     pub conversation: Option<String>,
+    pub trail: Trail,
+}
+
+/// What an answer rests on besides the packet, and what its seat had to do without.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trail {
+    /// From a web search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
+    /// In the repository, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub opened: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl Trail {
+    pub const CANNOT_SEE: &str = "cannot see images: got the text alone";
+    pub const NO_TOOLS: &str = "no tool support: got the packet alone";
+    pub const NO_WEB_SEARCH: &str = "no web search on this route";
+
+    /// A page is listed once.
+    pub fn cite(&mut self, url: &str, title: Option<&str>) {
+        if !url.is_empty() && self.sources.iter().all(|source| source.url != url) {
+            let title = title.filter(|title| !title.is_empty()).map(str::to_owned);
+            self.sources.push(Source { url: url.to_owned(), title });
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    pub url: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
 }
 
 impl Outcome {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::repository::Repository;
 use crate::seat::Effort;
 
 #[derive(Debug, Clone, Default)]
@@ -26,6 +27,23 @@ pub struct Request {
     pub keep_transcript: bool,
     /// Set when more turns will probably follow; requests that share it are steered to one prefix cache.
     pub cache_key: Option<String>,
+    /// They go with the first turn. A seat that cannot see them says so in its notes.
+    pub images: Vec<Image>,
+    /// Whether the seat may search the web, where its route can.
+    pub web_search: bool,
+    /// Set when an API seat may read the repository.
+    pub repository: Option<Arc<dyn Repository>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    /// PNG, JPEG, GIF or WebP, as in `image/png`.
+    pub media_type: &'static str,
+    pub bytes: Arc<[u8]>,
+    /// The path from the workspace's root.
+    pub label: String,
+    /// Absolute, with symlinks resolved.
+    pub path: PathBuf,
 }
 
 impl Request {

@@ -90,6 +90,7 @@ fn answer(seat: &str, text: String, failure: Option<FailureKind>) -> Answer {
         route: None,
         independent: None,
         resting_until: None,
+        trail: Default::default(),
     }
 }
 

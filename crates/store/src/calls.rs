@@ -116,6 +116,7 @@ fn read_call(row: &Row<'_>, parts: &mut Parts) -> rusqlite::Result<CallRecord> {
         route: row.get("route")?,
         independent: row.get("independent")?,
         resting_until: None,
+        trail: Default::default(),
     };
     Ok(CallRecord {
         position: row.get("position")?,

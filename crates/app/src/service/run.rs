@@ -298,6 +298,7 @@ impl Run<'_> {
             family,
             route,
             resting_until: None,
+            trail: outcome.trail,
         }
     }
 

@@ -72,6 +72,7 @@ impl Agents {
             usage: reply.usage,
             cost,
             conversation: reply.conversation,
+            trail: Default::default(),
         }
     }
 

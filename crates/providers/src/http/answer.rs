@@ -113,6 +113,7 @@ impl Answer {
             usage: self.usage,
             cost: self.cost,
             conversation: None,
+            trail: Default::default(),
         }
     }
 }
