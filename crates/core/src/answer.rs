@@ -99,12 +99,7 @@ impl Totals {
 
     pub fn add(&mut self, answer: &Answer) {
         if let Some(usage) = answer.usage {
-            let sum = self.usage.unwrap_or_default();
-            self.usage = Some(Usage::new(
-                sum.prompt_tokens.saturating_add(usage.prompt_tokens),
-                sum.completion_tokens.saturating_add(usage.completion_tokens),
-                sum.cached_tokens.into_iter().chain(usage.cached_tokens).reduce(u64::saturating_add),
-            ));
+            self.usage = Some(self.usage.unwrap_or_default() + usage);
         }
         match answer.cost {
             Some(cost @ (Cost::Billed(usd) | Cost::Estimated(usd))) => {

@@ -4,6 +4,7 @@ pub mod answer;
 pub mod check;
 pub mod config;
 pub mod consensus;
+pub mod conversation;
 pub mod debate;
 pub mod environment;
 pub mod experts;

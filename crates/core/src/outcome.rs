@@ -1,10 +1,12 @@
 //! How a call to a seat goes and how it ends.
 
+use std::ops::Add;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
+use crate::conversation::Conversation;
 use crate::seat::Effort;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
@@ -28,8 +30,7 @@ pub struct Outcome {
     pub effort: Option<Effort>,
     pub usage: Option<Usage>,
     pub cost: Cost,
-    /// An agent CLI's own id for the conversation.
-    pub conversation: Option<String>,
+    pub conversation: Option<Conversation>,
     pub trail: Trail,
 }
 
@@ -145,6 +146,20 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
+    /// What an HTTP status says by itself.
+    pub fn of_http_status(status: u16) -> Option<Self> {
+        match status {
+            401 | 403 => Some(Self::Auth),
+            402 => Some(Self::Quota),
+            404 => Some(Self::ModelNotFound),
+            408 => Some(Self::Timeout),
+            413 => Some(Self::TooLarge),
+            429 => Some(Self::RateLimit),
+            500.. => Some(Self::Upstream),
+            _ => None,
+        }
+    }
+
     pub fn status(self) -> Status {
         match self {
             Self::Truncated => Status::Truncated,
@@ -173,6 +188,18 @@ impl Usage {
     pub fn new(prompt_tokens: u64, completion_tokens: u64, cached_tokens: Option<u64>) -> Self {
         let total_tokens = prompt_tokens.saturating_add(completion_tokens);
         Self { prompt_tokens, completion_tokens, total_tokens, cached_tokens }
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self::new(
+            self.prompt_tokens.saturating_add(other.prompt_tokens),
+            self.completion_tokens.saturating_add(other.completion_tokens),
+            self.cached_tokens.into_iter().chain(other.cached_tokens).reduce(u64::saturating_add),
+        )
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::conversation::Resume;
 use crate::repository::Repository;
 use crate::seat::Effort;
 
@@ -33,6 +34,18 @@ pub struct Request {
     pub web_search: bool,
     /// Set when an API seat may read the repository.
     pub repository: Option<Arc<dyn Repository>>,
+    /// An agent CLI goes on with this, and is sent the earlier turns only if it has lost them.
+    pub resume: Option<Resume>,
+    pub access: Access,
+}
+
+/// What an agent CLI may do to the workspace.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    Read,
+    /// Secret files, `.git` and the `protected` paths stay as they are.
+    Write { protected: Vec<PathBuf> },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,6 +60,10 @@ pub struct Image {
 }
 
 impl Request {
+    pub fn writes(&self) -> bool {
+        self.access != Access::Read
+    }
+
     pub fn bytes(&self) -> usize {
         self.instructions.len() + self.turns.iter().map(|turn| turn.text.len()).sum::<usize>()
     }

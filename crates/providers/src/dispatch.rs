@@ -36,7 +36,8 @@ impl Dispatcher {
         loop {
             let outcome = provider.call(&call).await;
             let wait = match (&outcome.failure, backoff.next()) {
-                (Some(failure), Some(usual)) if is_worth_retrying(failure, &outcome) => {
+                // A writer may have left half a change, which a second attempt would take for the user's.
+                (Some(failure), Some(usual)) if !call.request.writes() && is_worth_retrying(failure, &outcome) => {
                     failure.retry_after.unwrap_or(usual)
                 }
                 _ => return outcome,

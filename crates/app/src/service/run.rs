@@ -208,7 +208,7 @@ impl Run<'_> {
             }
         }
 
-        let conversation = outcome.conversation.take();
+        let conversation = outcome.conversation.take().map(|conversation| conversation.id);
         let mut answer = self.answer(task, setup.ok(), outcome, started.elapsed());
         answer.cost = answer.cost.filter(|_| was_sent);
         answer.resting_until = rest.map(|rest| rest.until);

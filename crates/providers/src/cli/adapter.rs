@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use deliberation_core::environment::Environment;
-use deliberation_core::outcome::FailureKind;
-use deliberation_core::request::Request;
+use deliberation_core::outcome::{FailureKind, Trail};
+use deliberation_core::request::{Image, Request};
 use deliberation_core::seat::{Effort, KeySource, Route, Seat};
 use serde_json::Value;
 use url::{Host, Url};
@@ -57,6 +57,8 @@ pub struct Profile {
     /// Failures that reach us only after the CLI's own retries.
     pub retried: &'static [FailureKind],
     pub guard: Guard,
+    /// Whether it keeps conversations, and can go on with one.
+    pub resumes: bool,
     /// Stdout is the answer itself, not events.
     pub prints_plain_text: bool,
     /// Folders in which the CLI keeps its own state.
@@ -106,6 +108,7 @@ impl Profile {
             sign_in: "Sign in with the program itself.",
             retried: &[FailureKind::RateLimit, FailureKind::Upstream, FailureKind::Network, FailureKind::Timeout],
             guard: Guard::RulesAndOurs,
+            resumes: true,
             prints_plain_text: false,
             writable: Vec::new(),
             readable: Vec::new(),
@@ -176,6 +179,12 @@ pub struct Launch<'a> {
     pub scratch: &'a Path,
     pub hidden: &'a Hidden,
     pub prompt: String,
+    /// The id of the conversation to go on with.
+    pub resume: Option<&'a str>,
+    /// Those that the conversation does not hold yet.
+    pub images: &'a [Image],
+    /// What the CLI has to do without.
+    pub notes: Vec<String>,
     pub job: Job,
     /// Arguments that make the program try out its own sandbox, in place of a model call.
     pub sandbox_probe: Option<Vec<OsString>>,
@@ -217,6 +226,23 @@ impl Launch<'_> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::write(&path, content)?;
         Ok(path)
+    }
+
+    /// Copies, since the files may have changed since they were checked.
+    pub fn image_files(&self, folder: &str) -> io::Result<Vec<PathBuf>> {
+        let copy = |(number, image): (usize, &Image)| {
+            let extension = image.media_type.trim_start_matches("image/");
+            self.file(&format!("{folder}/image-{number}.{extension}"), &image.bytes)
+        };
+        (1..).zip(self.images).map(copy).collect()
+    }
+
+    pub fn go_without_images(&mut self) {
+        self.notes.extend((!self.images.is_empty()).then(|| Trail::CANNOT_SEE.into()));
+    }
+
+    pub fn go_without_web_search(&mut self) {
+        self.notes.extend(self.request.web_search.then(|| Trail::NO_WEB_SEARCH.into()));
     }
 
     /// Whether a tool that reads many files at once is safe. A CLI's rules see only the paths that a call names, so

@@ -56,6 +56,12 @@ impl Adapter for Agy {
             // It covers only commands, and cannot start inside ours.
             launch.flags("--sandbox");
         }
+        if launch.request.writes() {
+            // Nobody is there to approve an edit. Our sandbox is what holds it.
+            launch.flags("--dangerously-skip-permissions");
+        }
+        launch.option("--conversation", launch.resume);
+        launch.go_without_images();
         launch.option("--model", launch.seat.model.as_ref());
         // Names such as `Gemini 3.1 Pro (High)` fix the effort.
         let last_word = launch

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, FailureKind, Phase};
 use deliberation_core::seat::{Effort, KeySource, Seat};
@@ -11,6 +12,7 @@ use deliberation_core::secrets::files::{HOME_SECRETS, SECRET_FOLDERS, SECRET_NAM
 use serde_json::{Value, json};
 
 use super::adapter::{ALL_TRANSIENT, Adapter, Agent, Launch, Login, Profile};
+use super::confinement::writer;
 use super::reply::Reply;
 use super::settings::{self, text};
 use super::trouble::Trouble;
@@ -18,7 +20,7 @@ use super::variables::{self, AWS, GOOGLE_CLOUD};
 use crate::process::Variables;
 
 const FLAGS: &str = "-p --output-format stream-json --verbose --include-partial-messages \
-    --restricted --safe-mode --strict-mcp-config --permission-mode dontAsk";
+    --restricted --safe-mode --strict-mcp-config";
 const MODELS: &[&str] = &[
     "ANTHROPIC_DEFAULT_*",
     "ANTHROPIC_SMALL_FAST_MODEL*",
@@ -134,12 +136,11 @@ impl Adapter for Claude {
     fn prepare(&self, launch: &mut Launch) -> io::Result<()> {
         let profile = launch.profile;
         launch.flags(FLAGS);
-        if launch.may_search() {
-            launch.flags("--tools Read,Grep,Glob,Bash");
-        } else {
-            launch.flags("--tools Read,Glob");
-            let rules = json!({ "permissions": { "deny": deny_rules(launch) } });
-            launch.option("--settings", Some(launch.file("settings.json", rules.to_string())?));
+        give_tools(launch)?;
+        launch.option("--resume", launch.resume);
+        if !launch.images.is_empty() {
+            launch.flags("--input-format stream-json");
+            launch.prompt = message_with_images(launch);
         }
         launch.option("--model", profile.model.as_ref());
         launch.effort = launch.effort.map(|effort| effort.max(Effort::Low));
@@ -181,10 +182,53 @@ impl Adapter for Claude {
                     Some(Trouble { retry_after, ..Trouble::of_kind(FailureKind::Quota, "a usage limit was reached") });
             }
             ("stream_event", _) => read_stream(&event["event"], reply),
+            ("user", _) => {
+                let results = event["tool_use_result"]["results"].as_array().into_iter().flatten();
+                for page in results.filter_map(|result| result["content"].as_array()).flatten() {
+                    reply.trail.cite(page["url"].as_str().unwrap_or_default(), page["title"].as_str());
+                }
+            }
             ("result", _) => read_result(event, reply),
             _ => {}
         }
     }
+}
+
+/// Comes before the key is added to the launch, so that a writer's commands do not get it.
+fn give_tools(launch: &mut Launch) -> io::Result<()> {
+    let (mut tools, mut approved) = (vec!["Read", "Glob"], Vec::new());
+    let writes = launch.request.writes();
+    if writes {
+        tools.extend(["Edit", "Write"]);
+    }
+    if launch.may_search() {
+        tools.push("Grep");
+        if !writes {
+            // Unapproved, it runs only commands that read.
+            tools.push("Bash");
+        } else if let Some(prefix) = writer::shell_prefix(launch) {
+            launch.variable("CLAUDE_CODE_SHELL_PREFIX", prefix);
+            approved.push("Bash");
+        }
+    } else {
+        let rules = json!({ "permissions": { "deny": deny_rules(launch) } });
+        launch.option("--settings", Some(launch.file("settings.json", rules.to_string())?));
+    }
+    approved.extend(launch.request.web_search.then_some("WebSearch"));
+    tools.extend(&approved);
+    launch.option("--permission-mode", Some(if writes { "acceptEdits" } else { "dontAsk" }));
+    launch.option("--tools", Some(tools.join(",")));
+    launch.option("--allowedTools", (!approved.is_empty()).then(|| approved.join(",")));
+    Ok(())
+}
+
+fn message_with_images(launch: &Launch) -> String {
+    let images = launch.images.iter().map(|image| {
+        let data = BASE64_STANDARD.encode(&image.bytes);
+        json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": data } })
+    });
+    let content: Vec<_> = images.chain([json!({ "type": "text", "text": launch.prompt })]).collect();
+    format!("{}\n", json!({ "type": "user", "message": { "role": "user", "content": content } }))
 }
 
 fn read_stream(event: &Value, reply: &mut Reply) {
@@ -210,6 +254,7 @@ fn read_result(result: &Value, reply: &mut Reply) {
     let prompt = ["/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens"];
     reply.count(&result["usage"], &prompt, &["/output_tokens"], "/cache_read_input_tokens");
     reply.dollars = result["total_cost_usd"].as_f64();
+    reply.discount_earlier_cost();
     reply.model = reply.model.take().or_else(|| result["modelUsage"].as_object()?.keys().next().cloned());
 
     let subtype = result["subtype"].as_str().unwrap_or("success");

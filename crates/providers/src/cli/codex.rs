@@ -148,7 +148,7 @@ impl Adapter for Codex {
         let names: Vec<_> = self.secrets.iter().map(|(name, _)| name).collect();
         let fixed = json!({
             "approval_policy": "never",
-            "web_search": "disabled",
+            "web_search": if launch.request.web_search { "live" } else { "disabled" },
             "agents.enabled": false,
             "shell_environment_policy.ignore_default_excludes": false,
             "shell_environment_policy.exclude": names,
@@ -163,13 +163,13 @@ impl Adapter for Codex {
             // `-s` would replace the profile. `sandbox_mode` yields to it, and binds a Codex that has no profiles.
             let sandbox = json!({
                 "sandbox_mode": "read-only",
-                "default_permissions": "adviser",
-                "permissions.adviser.filesystem": file_rules(launch),
+                "default_permissions": "seat",
+                "permissions.seat.filesystem": file_rules(launch),
             });
             let sandbox = overrides(sandbox.as_object().into_iter().flatten());
             let words = |words: &'static str| words.split(' ').map(OsString::from);
             launch.sandbox_probe =
-                Some(words("sandbox -P adviser").chain(sandbox.clone()).chain(words("-- ls")).collect());
+                Some(words("sandbox -P seat").chain(sandbox.clone()).chain(words("-- ls")).collect());
             launch.arguments(sandbox);
         }
         launch.option("-m", launch.profile.model.as_ref());
@@ -179,6 +179,13 @@ impl Adapter for Codex {
         }
         if !launch.request.keep_transcript {
             launch.flags("--ephemeral");
+        }
+        launch.option("resume", launch.resume);
+        for image in launch.image_files("images")? {
+            // Apart from its value, the flag would take the `-` below for another image.
+            let mut argument = OsString::from("--image=");
+            argument.push(image);
+            launch.arguments([argument]);
         }
         launch.flags("-");
 
@@ -210,9 +217,14 @@ impl Adapter for Codex {
                 }
                 reply.start_over();
             }
+            ("item.completed", "web_search") => {
+                reply.trail.cite(item["action"]["url"].as_str().unwrap_or_default(), None);
+                reply.has_searched = true;
+            }
             ("turn.started" | "item.started", _) => reply.phase = Some(Phase::Thinking),
             ("turn.completed", _) => {
                 reply.count(&event["usage"], &["/input_tokens"], &["/output_tokens"], "/cached_input_tokens");
+                reply.discount_earlier_usage();
                 reply.finish();
             }
             ("turn.failed", _) => reply.fail(Trouble::reported(&event["error"], &Value::Null)),
@@ -229,6 +241,14 @@ impl Adapter for Codex {
 /// cannot start. Without one it would answer having read nothing; the state folder makes sure that there is one.
 fn file_rules(launch: &Launch) -> Value {
     let mut rules = json!({ ":root": "read" });
+    if let Some(protected) = confinement::writer::protected(launch.environment, launch.request, launch.hidden) {
+        for folder in [&launch.request.workspace, launch.scratch].into_iter().filter_map(Path::to_str) {
+            rules[folder] = "write".into();
+        }
+        for name in protected.iter().filter_map(|path| path.ancestors().find_map(Path::to_str)) {
+            rules[name] = "read".into();
+        }
+    }
     let hidden = &launch.hidden.paths;
     for path in hidden.iter().chain(hidden.is_empty().then_some(&launch.environment.state_dir)) {
         // A name that is not Unicode cannot be written in a rule, so its folder is denied.

@@ -23,6 +23,7 @@ pub fn agent(environment: &Environment, seat: &Seat, line: &CommandLine) -> Resu
     let mut profile = Profile::new(&line.program, program, seat, environment);
     profile.guard = Guard::Ours;
     profile.prints_plain_text = true;
+    profile.resumes = false;
     profile.retried = &[];
     profile.writable = line.writable.iter().map(|path| settings::expand_home(environment, path)).collect();
     if profile.login == Login::Missing {
@@ -34,6 +35,8 @@ pub fn agent(environment: &Environment, seat: &Seat, line: &CommandLine) -> Resu
 impl Adapter for CommandLine {
     fn prepare(&self, launch: &mut Launch) -> io::Result<()> {
         launch.arguments(&self.arguments);
+        launch.go_without_images();
+        launch.go_without_web_search();
         launch.pass(&self.pass_variables.iter().map(String::as_str).collect::<Vec<_>>());
         let key_variable = match &launch.profile.key {
             KeySource::Variable { name, .. } => name,

@@ -22,7 +22,7 @@ impl Agents {
         let subject = |topic: &str| format!("{} {topic}", seat.name);
         let failed = |topic: &str, failure: Failure| Check::fail(subject(topic), failure.message, failure.fix);
         let workspace = confinement::resolved(&self.environment.working_dir);
-        let prepared = match self.prepare(agent, seat, &Request { workspace, ..Request::default() }).await {
+        let prepared = match self.prepare(agent, seat, &Request { workspace, ..Request::default() }, None).await {
             Ok(prepared) => prepared,
             Err(failure) => return vec![failed("setup", failure)],
         };

@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
+use std::pin::pin;
 use std::time::Duration;
 
+use deliberation_core::conversation::Resume;
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
 use deliberation_core::request::Request;
 use deliberation_core::seat::{Effort, Seat};
 use tempfile::TempDir;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use super::adapter::{Agent, Launch, Login, Profile};
 use super::reply::Reply;
@@ -22,32 +25,67 @@ use crate::process::{self, Exit, Job};
 const OUTPUT_LIMIT: usize = 64 << 20;
 /// How long a CLI may linger after its last word.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
+const REPLAYED: &str = "no longer had the conversation: got the stored history";
 
 pub(super) struct Prepared {
     pub job: Job,
     pub effort: Option<Effort>,
     pub sandbox_probe: Option<Vec<OsString>>,
     journal: Option<File>,
+    notes: Vec<String>,
     /// Removed when this is dropped, should the supervisor never get to it.
     pub _scratch: TempDir,
 }
 
 impl Agents {
     pub(super) async fn drive(&self, agent: &Agent, call: &Call<'_>) -> Outcome {
-        let profile = &agent.profile;
-        let (mut reply, mut effort) = (Reply::default(), None);
+        let request = call.request;
+        let can_resume = agent.profile.resumes && request.keep_transcript;
+        if let Some(resume) = request.resume.as_ref().filter(|resume| can_resume && is_plain(&resume.conversation.id)) {
+            let (outcome, is_lost) = self.attempt(agent, call, Some(resume)).await;
+            if !is_lost {
+                return outcome;
+            }
+            let (mut replayed, _) = self.attempt(agent, call, None).await;
+            replayed.trail.notes.push(REPLAYED.into());
+            return replayed;
+        }
+        self.attempt(agent, call, None).await.0
+    }
+
+    /// Also says whether the conversation to resume was lost, and nothing has been done that a replay would repeat.
+    async fn attempt(&self, agent: &Agent, call: &Call<'_>, resume: Option<&Resume>) -> (Outcome, bool) {
+        let (profile, writes) = (&agent.profile, call.request.writes());
+        let mut reply = Reply { earlier: resume.map(|resume| resume.conversation.clone()), ..Reply::default() };
+        let (mut effort, halt) = (None, CancellationToken::new());
         let work = async {
-            let prepared = self.prepare(agent, call.seat, call.request).await?;
-            effort = prepared.effort;
-            let exit = self.listen(agent, prepared.job, &mut reply, call).await?;
+            let prepared = halt.run_until_cancelled(self.prepare(agent, call.seat, call.request, resume)).await;
+            let Some(prepared) = prepared.transpose()? else { return Ok(Exit::default()) };
+            (effort, reply.trail.notes) = (prepared.effort, prepared.notes);
+            let exit = self.listen(agent, prepared.job, &mut reply, call, &halt).await?;
             agent.adapter.conclude(exit.code, prepared.journal, &mut reply);
             Ok(exit)
         };
-        let ended = tokio::select! {
-            biased;
-            stop = call.stopped() => Err(stop),
-            ended = work => ended,
+        let ended = {
+            let mut work = pin!(work);
+            tokio::select! {
+                biased;
+                stop = call.stopped() => {
+                    // Whoever looks at the files next must see all that a writer did.
+                    if writes {
+                        halt.cancel();
+                        let _ = tokio::time::timeout(EXIT_GRACE, work).await;
+                    }
+                    Err(stop)
+                }
+                ended = &mut work => ended,
+            }
         };
+        let is_unknown = resume.is_some() && ended.as_ref().is_ok_and(|exit| knows_no_such_conversation(&reply, exit));
+        let is_lost = is_unknown || reply.has_strayed() && !writes;
+        if reply.has_searched {
+            reply.cite_links();
+        }
         let failure = match ended {
             Ok(exit) => judge(profile, &reply, &exit).map(|trouble| trouble.into_failure(profile)),
             Err(stop) if stop.kind == FailureKind::Timeout => match &reply.setback {
@@ -64,24 +102,32 @@ impl Agents {
             (Login::Key(_), Some(dollars)) if dollars > 0.0 => Cost::Estimated(dollars),
             _ => Cost::Unknown,
         };
-        Outcome {
+        let outcome = Outcome {
+            conversation: reply.conversation_so_far(),
             text: reply.text.trim().to_owned(),
             failure,
             model: reply.model.or_else(|| profile.model.clone()),
             effort,
             usage: reply.usage,
             cost,
-            conversation: reply.conversation,
-            trail: Default::default(),
-        }
+            trail: reply.trail,
+        };
+        (outcome, is_lost)
     }
 
-    pub(super) async fn prepare(&self, agent: &Agent, seat: &Seat, request: &Request) -> Result<Prepared, Failure> {
+    pub(super) async fn prepare(
+        &self,
+        agent: &Agent,
+        seat: &Seat,
+        request: &Request,
+        resume: Option<&Resume>,
+    ) -> Result<Prepared, Failure> {
         let (environment, profile) = (&*self.environment, &agent.profile);
         if !request.workspace.is_dir() {
             let message = format!("the folder {} does not exist", request.workspace.display());
             return Err(Failure::new(FailureKind::Config, message, "Pass an existing folder as `cwd`."));
         }
+        confinement::writer::admit(environment, profile, request)?;
         let unwritable = |error: io::Error| {
             let message = format!("the files for {} could not be written: {error}", profile.title);
             Failure::new(FailureKind::Config, message, "Check that TMPDIR and your home folder are writable.")
@@ -94,7 +140,7 @@ impl Agents {
             variables: variables::basic(environment, scratch.path()),
             directory: request.workspace.clone(),
             output_limit: OUTPUT_LIMIT,
-            sandbox: confinement::sandbox(environment, profile, &hidden, scratch.path()),
+            sandbox: confinement::sandbox(environment, profile, request, &hidden, scratch.path()),
             scratch: Some(scratch.path().into()),
             ..Job::default()
         };
@@ -107,24 +153,35 @@ impl Agents {
             effort: request.effort.or(seat.effort).or(profile.effort).or(request.is_review.then_some(Effort::High)),
             scratch: scratch.path(),
             hidden: &hidden,
-            prompt: prompt::flatten(request),
+            prompt: if resume.is_some() { prompt::follow_up(request) } else { prompt::flatten(request) },
+            resume: resume.map(|resume| resume.conversation.id.as_str()),
+            images: request.images.get(resume.map_or(0, |resume| resume.images)..).unwrap_or_default(),
+            notes: Vec::new(),
             job,
             sandbox_probe: None,
             journal: None,
         };
         confinement::tame_git(&mut launch).await.map_err(unwritable)?;
         agent.adapter.prepare(&mut launch).map_err(unwritable)?;
-        let Launch { job, prompt, effort, sandbox_probe, journal, .. } = launch;
+        let Launch { job, prompt, effort, sandbox_probe, journal, notes, .. } = launch;
         Ok(Prepared {
             job: Job { input: prompt.into_bytes(), ..job },
             effort,
             sandbox_probe,
             journal,
+            notes,
             _scratch: scratch,
         })
     }
 
-    async fn listen(&self, agent: &Agent, job: Job, reply: &mut Reply, call: &Call<'_>) -> Result<Exit, Failure> {
+    async fn listen(
+        &self,
+        agent: &Agent,
+        job: Job,
+        reply: &mut Reply,
+        call: &Call<'_>,
+        halt: &CancellationToken,
+    ) -> Result<Exit, Failure> {
         let profile = &agent.profile;
         let last_word = Notify::new();
         let mut take_line = |line: &[u8]| {
@@ -139,12 +196,21 @@ impl Agents {
                 reply.setback.get_or_insert(stray);
             }
             reply.phase.take().map(call.on_phase);
+            if reply.has_strayed() {
+                halt.cancel();
+            }
             if reply.ending.is_some() {
                 last_word.notify_one();
             }
         };
         let mut line = Vec::new();
-        let run = process::stream(&self.environment, job, |bytes| {
+        let mut has_lingered = false;
+        let lingered = async {
+            last_word.notified().await;
+            tokio::time::sleep(EXIT_GRACE).await;
+        };
+        let enough = async { has_lingered = halt.run_until_cancelled(lingered).await.is_some() };
+        let run = process::stream(&self.environment, job, enough, |bytes| {
             for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
@@ -152,20 +218,29 @@ impl Agents {
                 }
             }
         });
-        let lingered = async {
-            last_word.notified().await;
-            tokio::time::sleep(EXIT_GRACE).await;
-        };
-        let exit = tokio::select! {
-            biased;
-            exit = run => exit.map_err(|error| not_run(profile, error))?,
-            () = lingered => Exit::default(),
-        };
+        let exit = run.await.map_err(|error| match error {
+            process::Error::Sandbox(cause) if call.request.writes() => {
+                Trouble::of_kind(FailureKind::Sandbox, cause).into_failure(profile)
+            }
+            error => not_run(profile, error),
+        })?;
         if !line.is_empty() {
             take_line(&line);
         }
-        Ok(exit)
+        Ok(if has_lingered { Exit::default() } else { exit })
     }
+}
+
+/// An id becomes an argument, and a CLI takes `latest` for whichever conversation was last.
+fn is_plain(id: &str) -> bool {
+    let is_word = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    is_word && !id.starts_with('-') && id != "latest"
+}
+
+fn knows_no_such_conversation(reply: &Reply, exit: &Exit) -> bool {
+    let reported = reply.ending.iter().filter_map(|ending| ending.as_ref().err()).map(|trouble| &trouble.message);
+    let is_untouched = reply.text.is_empty() && reply.usage.is_none_or(|usage| usage.total_tokens == 0);
+    is_untouched && reported.chain([&exit.stderr]).any(|message| Trouble::is_lost_conversation(message))
 }
 
 pub(super) fn not_run(profile: &Profile, error: process::Error) -> Failure {
@@ -188,6 +263,10 @@ pub(super) fn not_run(profile: &Profile, error: process::Error) -> Failure {
 /// `None` only for a finish that the CLI itself reported, with text, and a clean exit.
 fn judge(profile: &Profile, reply: &Reply, exit: &Exit) -> Option<Trouble> {
     let (code, stderr) = (exit.code, &exit.stderr);
+    if reply.has_strayed() {
+        let message = format!("{} began a new conversation in place of the thread's, and was stopped", profile.title);
+        return Some(Trouble::of_kind(FailureKind::Unknown, message));
+    }
     let blocked = match &reply.commands {
         Some(commands) => commands.as_ref().err().map(String::as_str),
         None => stderr.lines().find(|line| confinement::is_sandbox_complaint(line)),

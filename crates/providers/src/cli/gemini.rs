@@ -25,6 +25,7 @@ const FLAGS: &str = "-o stream-json --skip-trust --allowed-mcp-server-names none
 const DEFAULT_MODEL: &str = "pro";
 const LOGIN_FILES: &[&str] = &["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"];
 const KEY_VARIABLE: &str = "GEMINI_API_KEY";
+const WEB_SEARCH: &str = "google_web_search";
 const BY_KEY: &str = "gemini-api-key";
 
 struct Gemini {
@@ -46,6 +47,7 @@ pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result
     profile.model = Some(named.unwrap_or(DEFAULT_MODEL.into()));
     profile.sign_in = "Run `gemini` once to sign in, or set GEMINI_API_KEY.";
     profile.retried = ALL_TRANSIENT;
+    profile.resumes = false;
     profile.endpoint = profile.endpoint.or(variable("GOOGLE_GEMINI_BASE_URL"));
 
     let (mut method, mut passed) = (BY_KEY.to_owned(), Vec::new());
@@ -97,7 +99,7 @@ impl Adapter for Gemini {
         let (profile, workspace) = (launch.profile, &launch.request.workspace);
         launch.option("-m", profile.model.as_ref());
         launch.flags(FLAGS);
-        launch.option("--admin-policy", Some(launch.file("read-only.toml", policy(launch.may_search()))?));
+        launch.option("--admin-policy", Some(launch.file("policy.toml", policy(launch))?));
 
         let thinking = thinking(profile.model.as_deref().unwrap_or_default(), &mut launch.effort);
         let overrides = thinking.map(|thinking| {
@@ -130,6 +132,12 @@ impl Adapter for Gemini {
         launch.job.spool = Some(launch.scratch.join("stdout"));
         launch.option("--include-directories", Some(workspace));
         launch.prompt = prompt::escape_mentions(&launch.prompt, workspace);
+        if launch.request.writes() {
+            launch.prompt.insert_str(0, &prompt::whereabouts(workspace));
+        }
+        for image in launch.image_files("start")? {
+            launch.prompt += &format!("\n@{}", image.file_name().unwrap_or_default().display());
+        }
 
         launch.job.variables.extend(self.variables.clone());
         launch.variable("GEMINI_CLI_HOME", launch.scratch.join("home"));
@@ -152,7 +160,10 @@ impl Adapter for Gemini {
                 reply.phase = Some(Phase::Thinking);
             }
             "message" if event["role"] == "assistant" => reply.write(&event["content"]),
-            "tool_use" => reply.start_over(),
+            "tool_use" => {
+                reply.has_searched |= event["tool_name"] == WEB_SEARCH;
+                reply.start_over();
+            }
             "error" => reply.setback = Some(Trouble::reported(event, &Value::Null)),
             "result" => read_result(event, reply),
             _ => {}
@@ -209,12 +220,19 @@ fn thinking(model: &str, effort: &mut Option<Effort>) -> Option<Value> {
 }
 
 /// Without the first rule, entering and leaving plan mode unlocks every tool.
-fn policy(may_search: bool) -> String {
+fn policy(launch: &Launch) -> String {
     let rule = |tools: &str, decision: &str, priority: u32| {
         format!("[[rule]]\ntoolName = {tools}\ndecision = \"{decision}\"\npriority = {priority}\n")
     };
     let mut policy = rule(r#""*""#, "deny", 900) + &rule(r#"["read_file", "list_directory", "glob"]"#, "allow", 950);
-    if may_search {
+    if launch.request.writes() {
+        // No shell, which would share the CLI's key and its copy of the login.
+        policy += &rule(r#"["write_file", "replace"]"#, "allow", 950);
+    }
+    if launch.request.web_search {
+        policy += &rule(&format!("{WEB_SEARCH:?}"), "allow", 950);
+    }
+    if launch.may_search() {
         return policy + &rule(r#""grep_search""#, "allow", 950);
     }
     let names =

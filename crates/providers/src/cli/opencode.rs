@@ -14,6 +14,7 @@ use deliberation_core::secrets::files::{HOME_SECRETS, SECRET_FOLDERS, SECRET_NAM
 use serde_json::{Value, json};
 
 use super::adapter::{Adapter, Agent, Launch, Login, Profile};
+use super::prompt;
 use super::reply::Reply;
 use super::settings::{self, text};
 use super::trouble::Trouble;
@@ -54,6 +55,8 @@ pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result
     };
     let name = name.to_owned();
     profile.sign_in = "Run `opencode auth login`, or set the provider's key variable.";
+    // A conversation belongs to the folder that it started in, which is gone.
+    profile.resumes = false;
     profile.writable = vec![data.clone(), folder("XDG_CACHE_HOME", ".cache")];
 
     let mut provider = Some(config["provider"][&name].take()).filter(Value::is_object).unwrap_or(json!({}));
@@ -169,8 +172,12 @@ impl Adapter for OpenCode {
         }
         launch.job.directory = launch.scratch.join("start");
         launch.job.variables.remove(OsStr::new("GIT_INDEX_FILE"));
-        let project = launch.request.workspace.display();
-        launch.prompt.insert_str(0, &format!("The project is in {project}; give your tools absolute paths in it. "));
+        launch.prompt.insert_str(0, &prompt::whereabouts(&launch.request.workspace));
+        for image in launch.image_files("start")? {
+            launch.option("--file", Some(image));
+        }
+        // Its search tool would send the query to a third party that the user never chose.
+        launch.go_without_web_search();
         // Where it looks for `~/.opencode`.
         launch.variable("OPENCODE_TEST_HOME", launch.scratch);
         launch.variable("XDG_CONFIG_HOME", launch.scratch.join("config"));
@@ -236,5 +243,8 @@ fn permissions(launch: &Launch) -> Value {
         }
     }
     let project = launch.request.workspace.join("*").to_string_lossy().into_owned();
-    json!({ "*": "deny", "external_directory": { "*": "deny", project: "allow" }, "read": read, "glob": "allow", "grep": grep })
+    // A writer gets no shell, which would share OpenCode's key and login.
+    let edit = if launch.request.writes() { "allow" } else { "deny" };
+    let outside = json!({ "*": "deny", project: "allow" });
+    json!({ "*": "deny", "external_directory": outside, "read": read, "glob": "allow", "grep": grep, "edit": edit })
 }

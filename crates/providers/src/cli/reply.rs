@@ -1,6 +1,9 @@
 //! What a CLI has said so far.
 
-use deliberation_core::outcome::{FailureKind, Phase, Usage};
+use std::ops::Add;
+
+use deliberation_core::conversation::Conversation;
+use deliberation_core::outcome::{FailureKind, Phase, Trail, Usage};
 use serde_json::Value;
 
 use super::settings::text;
@@ -23,9 +26,59 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// The CLI's own estimate.
     pub dollars: Option<f64>,
+    /// The conversation that is being resumed, as it stood before this turn.
+    pub earlier: Option<Conversation>,
+    /// The CLI searched the web, and does not tell what it found.
+    pub has_searched: bool,
+    pub trail: Trail,
 }
 
 impl Reply {
+    /// Whether the CLI has started a new conversation in place of the one that it was given.
+    pub fn has_strayed(&self) -> bool {
+        self.earlier.as_ref().zip(self.conversation.as_ref()).is_some_and(|(earlier, id)| earlier.id != *id)
+    }
+
+    /// For a CLI whose usage is that of the whole conversation. Less than before means that it began again at zero.
+    pub fn discount_earlier_usage(&mut self) {
+        let own = self.usage.zip(self.earlier.as_ref().and_then(|earlier| earlier.usage)).and_then(|(all, earlier)| {
+            Some(Usage::new(
+                all.prompt_tokens.checked_sub(earlier.prompt_tokens)?,
+                all.completion_tokens.checked_sub(earlier.completion_tokens)?,
+                all.cached_tokens.map(|cached| cached.saturating_sub(earlier.cached_tokens.unwrap_or_default())),
+            ))
+        });
+        self.usage = own.or(self.usage);
+    }
+
+    /// As `discount_earlier_usage`, for the cost.
+    pub fn discount_earlier_cost(&mut self) {
+        let earlier = self.earlier.as_ref().and_then(|earlier| earlier.dollars).unwrap_or_default();
+        self.dollars = self.dollars.map(|all| if all > earlier { ((all - earlier) * 1e9).round() / 1e9 } else { all });
+    }
+
+    /// With this turn's figures added.
+    pub fn conversation_so_far(&self) -> Option<Conversation> {
+        let earlier = self.earlier.clone().unwrap_or_default();
+        Some(Conversation {
+            id: self.conversation.clone()?,
+            usage: earlier.usage.into_iter().chain(self.usage).reduce(Usage::add),
+            dollars: earlier.dollars.into_iter().chain(self.dollars).reduce(|earlier, own| earlier + own),
+        })
+    }
+
+    /// Takes the links in the answer for its sources.
+    pub fn cite_links(&mut self) {
+        let words = self.text.split(|c: char| c.is_whitespace() || "<>[]\"`".contains(c));
+        for word in words.filter_map(|word| Some(&word[word.find("https://").or(word.find("http://"))?..])) {
+            let mut link = word.trim_end_matches(['.', ',', ';', ':', '*']);
+            while link.matches(')').count() > link.matches('(').count() {
+                link = link.rsplit_once(')').map_or(link, |(inside, _)| inside);
+            }
+            self.trail.cite(link, None);
+        }
+    }
+
     /// A fault that was reported earlier stands.
     pub fn finish(&mut self) {
         self.ending.get_or_insert(Ok(()));
@@ -66,15 +119,10 @@ impl Reply {
 
     /// Adds one request's or one run's figures. Each total is the sum of the fields at these JSON pointers.
     pub fn count(&mut self, figures: &Value, prompt: &[&str], completion: &[&str], cached: &str) {
-        let sum = |pointers: &[&str]| {
+        let total = |pointers: &[&str]| {
             pointers.iter().filter_map(|pointer| figures.pointer(pointer)?.as_u64()).reduce(u64::saturating_add)
         };
-        let (Some(prompt), Some(completion)) = (sum(prompt), sum(completion)) else { return };
-        let before = self.usage.unwrap_or_default();
-        self.usage = Some(Usage::new(
-            before.prompt_tokens.saturating_add(prompt),
-            before.completion_tokens.saturating_add(completion),
-            before.cached_tokens.into_iter().chain(sum(&[cached])).reduce(u64::saturating_add),
-        ));
+        let (Some(prompt), Some(completion)) = (total(prompt), total(completion)) else { return };
+        self.usage = Some(self.usage.unwrap_or_default() + Usage::new(prompt, completion, total(&[cached])));
     }
 }

@@ -58,6 +58,8 @@ const SUGGESTIVE: &[(FailureKind, &str)] = &[
     ),
 ];
 
+const LOST_CONVERSATION: &str = "no rollout found|no conversation found|conversation not found|session not found";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Trouble {
     pub message: String,
@@ -100,17 +102,14 @@ impl Trouble {
             let is_named = |phrases: &str| phrases.split('|').any(|phrase| words.contains(&format!(" {phrase} ")));
             table.iter().find(|(_, phrases)| is_named(phrases)).map(|(kind, _)| *kind)
         };
-        let by_status = || match self.http_status()? {
-            401 | 403 => Some(Auth),
-            402 => Some(Quota),
-            404 => Some(ModelNotFound),
-            408 => Some(Timeout),
-            413 => Some(TooLarge),
-            429 => Some(RateLimit),
-            500.. => Some(Upstream),
-            _ => None,
-        };
+        let by_status = || FailureKind::of_http_status(self.http_status()?);
         self.kind.or_else(|| named(DECISIVE)).or_else(by_status).or_else(|| named(SUGGESTIVE)).unwrap_or(Unknown)
+    }
+
+    /// Whether the CLI has no record of the conversation that it was to resume.
+    pub fn is_lost_conversation(message: &str) -> bool {
+        let words = words(message);
+        LOST_CONVERSATION.split('|').any(|phrase| words.contains(&format!(" {phrase} ")))
     }
 
     fn http_status(&self) -> Option<u16> {

@@ -138,15 +138,9 @@ impl ApiError {
         match (sign, self.status) {
             (Some((kind, ..)), _) => *kind,
             (None, Some(300..=399)) => FailureKind::Config,
-            (None, Some(401 | 403)) => FailureKind::Auth,
-            (None, Some(402)) => FailureKind::Quota,
-            (None, Some(404)) => FailureKind::ModelNotFound,
-            (None, Some(408)) => FailureKind::Timeout,
-            (None, Some(413)) => FailureKind::TooLarge,
-            (None, Some(429)) => FailureKind::RateLimit,
-            (None, Some(500..)) => FailureKind::Upstream,
+            (None, Some(status)) => FailureKind::of_http_status(status).unwrap_or(FailureKind::Unknown),
             (None, None) if !self.codes.iter().any(|code| code.starts_with("invalid")) => FailureKind::Upstream,
-            (None, _) => FailureKind::Unknown,
+            (None, None) => FailureKind::Unknown,
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod descendants;
 pub mod sandbox;
+pub mod shell;
 mod supervisor;
 
 use std::collections::BTreeMap;
@@ -78,12 +79,18 @@ pub fn find(environment: &Environment, name: impl AsRef<Path>) -> Option<PathBuf
 /// Runs the job to its end and returns its stdout. Dropping the future ends the job.
 pub async fn collect(environment: &Environment, job: Job) -> Result<(Exit, Vec<u8>), Error> {
     let mut stdout = Vec::new();
-    let exit = stream(environment, job, |bytes| stdout.extend_from_slice(bytes)).await?;
+    let exit = stream(environment, job, std::future::pending(), |bytes| stdout.extend_from_slice(bytes)).await?;
     Ok((exit, stdout))
 }
 
 /// As `collect`, handing over stdout as it comes. A piece may end inside a character.
-pub async fn stream(environment: &Environment, job: Job, on_output: impl FnMut(&[u8])) -> Result<Exit, Error> {
+/// `halt` ends the job too, but unlike a drop lets the caller wait until nothing of it runs.
+pub async fn stream(
+    environment: &Environment,
+    job: Job,
+    halt: impl Future<Output = ()>,
+    on_output: impl FnMut(&[u8]),
+) -> Result<Exit, Error> {
     let mut supervisor = supervisor_command(environment)
         .env_clear()
         .envs(&job.variables)
@@ -95,6 +102,8 @@ pub async fn stream(environment: &Environment, job: Job, on_output: impl FnMut(&
         // A failed write means that the supervisor has exited, and its exit tells why.
         let _ = lifeline.write_all(&orders).await;
         let _ = lifeline.write_all(&job.input).await;
+        halt.await;
+        drop(lifeline);
         std::future::pending().await
     };
     let exit = tokio::select! {

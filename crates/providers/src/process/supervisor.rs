@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::descendants::{Descendants, KILLED};
 use super::sandbox::Sandbox;
-use super::{Error, Job};
+use super::{Error, Job, shell};
 
 pub(super) const WORD: &str = "__supervise";
 /// Begins stderr when the program never ran. An `Error` follows, as JSON.
@@ -56,8 +56,13 @@ enum Event {
     Abandoned,
 }
 
-/// Acts as the supervisor if this process was started as one. Call it first in `main`, before any thread exists.
+/// Acts as the supervisor or the confined shell if started as one. Call it first in `main`, before any thread exists.
 pub fn run_helper(arguments: &[OsString]) -> Option<ExitCode> {
+    if let [_, word, command] = arguments
+        && word == shell::WORD
+    {
+        return Some(shell::run(command));
+    }
     if arguments.get(1)? != WORD {
         return None;
     }

@@ -2,11 +2,13 @@
 
 mod git;
 mod scan;
+pub mod writer;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use deliberation_core::environment::Environment;
+use deliberation_core::request::Request;
 use deliberation_core::secrets::files::HOME_SECRETS;
 use tempfile::TempDir;
 
@@ -28,6 +30,8 @@ pub struct Hidden {
     pub paths: Vec<PathBuf>,
     /// The project's symlinks that lead out of it, or to a secret.
     pub doors: Vec<PathBuf>,
+    /// Every `.git` in the project.
+    repositories: Vec<PathBuf>,
     /// Where the project's symlinks lead out of it.
     links: Vec<PathBuf>,
 }
@@ -93,7 +97,13 @@ fn known_secrets(environment: &Environment) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Our sandbox for this run, where there is to be one.
-pub fn sandbox(environment: &Environment, profile: &Profile, hidden: &Hidden, scratch: &Path) -> Option<Sandbox> {
+pub fn sandbox(
+    environment: &Environment,
+    profile: &Profile,
+    request: &Request,
+    hidden: &Hidden,
+    scratch: &Path,
+) -> Option<Sandbox> {
     (profile.guard != Guard::Own && is_enforced(environment, profile.guard)).then(|| Sandbox {
         writable: profile
             .writable
@@ -104,6 +114,8 @@ pub fn sandbox(environment: &Environment, profile: &Profile, hidden: &Hidden, sc
             .collect(),
         workspace: hidden.project.clone().into(),
         hidden: hidden.paths.iter().map(Into::into).collect(),
+        writing: writer::writing(environment, request, hidden),
+        is_offline: false,
     })
 }
 

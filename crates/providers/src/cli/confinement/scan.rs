@@ -61,6 +61,7 @@ struct Findings {
     hidden: BTreeSet<PathBuf>,
     doors: Vec<PathBuf>,
     links: Vec<PathBuf>,
+    repositories: Vec<PathBuf>,
     /// Taken from the front.
     pending: VecDeque<PathBuf>,
     entries: usize,
@@ -87,7 +88,13 @@ impl Scan {
             paths.push(folder);
         }
         paths.sort();
-        Hidden { project: self.project, paths, doors: found.doors, links: found.links }
+        Hidden {
+            project: self.project,
+            paths,
+            doors: found.doors,
+            repositories: found.repositories,
+            links: found.links,
+        }
     }
 
     fn search_project(&self, found: &mut Findings) {
@@ -99,8 +106,9 @@ impl Scan {
             && let Some(folder) = found.pending.pop_front()
         {
             for entry in entries(&folder) {
-                let Some(folder) = self.inspect(&entry, found) else { continue };
                 let name = entry.file_name();
+                found.repositories.extend((name == ".git").then(|| entry.path()));
+                let Some(folder) = self.inspect(&entry, found) else { continue };
                 if name == ".git" || folder == self.workspace || self.is_installation(&folder) {
                     continue;
                 }

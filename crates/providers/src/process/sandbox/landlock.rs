@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fs, thread};
 
 use landlock::{
-    ABI, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    ABI, AccessFs, AccessNet, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     RulesetError, RulesetStatus, Scope,
 };
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
@@ -31,8 +31,14 @@ pub(super) fn confined<T: Send>(sandbox: &Sandbox, work: impl FnOnce() -> T + Se
 fn restrict(sandbox: &Sandbox) -> Result<RulesetStatus, RulesetError> {
     let write = AccessFs::from_write(ABI::V3);
     let read = AccessFs::ReadFile.into();
-    let mut rules = Ruleset::default().handle_access(write | read)?.scope(Scope::Signal)?.create()?;
+    let rules = Ruleset::default().handle_access(write | read)?.scope(Scope::Signal)?;
+    let mut rules = if sandbox.is_offline { rules.handle_access(AccessNet::ConnectTcp)? } else { rules }.create()?;
 
+    let open = sandbox.writing.as_ref().map(|writing| Path::new(&writing.folder));
+    if let Some(folder) = open {
+        // Mounts cover what is withheld in it.
+        Withheld::new([]).grant_around(&mut rules, folder, write | read)?;
+    }
     let hidden = Withheld::new(sandbox.hidden.iter().map(Path::new));
     hidden.grant_around(&mut rules, Path::new("/"), read)?;
     let workspace = Withheld::new([Path::new(&sandbox.workspace)]);

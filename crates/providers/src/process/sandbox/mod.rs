@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod landlock;
+#[cfg(target_os = "linux")]
+mod mounts;
 mod seatbelt;
 
 use std::ffi::{OsStr, OsString};
@@ -20,9 +22,19 @@ pub const MECHANISM: Option<&str> = match () {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Sandbox {
     pub writable: Vec<OsString>,
-    /// Stays read-only even inside a writable folder.
+    /// Stays read-only even inside a writable folder, unless `writing` opens it.
     pub workspace: OsString,
     pub hidden: Vec<OsString>,
+    pub writing: Option<Writing>,
+    /// No TCP connections. Only Landlock does this, from Linux 6.7.
+    pub is_offline: bool,
+}
+
+/// A folder that can be changed, except for what is hidden or `protected` in it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Writing {
+    pub folder: OsString,
+    pub protected: Vec<OsString>,
 }
 
 impl Sandbox {
@@ -30,6 +42,7 @@ impl Sandbox {
     pub(super) fn enter<T: Send>(&self, program: &OsStr, spawn: impl FnOnce(Command) -> T + Send) -> Result<T, String> {
         #[cfg(target_os = "linux")]
         if MECHANISM == Some("Landlock") {
+            self.writing.iter().try_for_each(|writing| mounts::cover(self, writing))?;
             return landlock::confined(self, || spawn(Command::new(program)));
         }
         seatbelt::command(self, program).map(spawn)
