@@ -78,6 +78,28 @@ fn a_value_is_masked_by_what_stands_around_it() {
         ("//registry.example/:_authToken=@", &random),
         ("https://x.test/cb?access_token=@&state=1", &random),
         ("DB_PASSWORD=@\n", "a(b)c;d,e#1"),
+        ("DB_PASSWORD_PROD=@", "S3cr3tPw90"),
+        ("API_KEY_PROD = \"@\"", &random),
+        ("openai_key = \"@\"", &random),
+        ("client-key-data: @\n", &random),
+        ("const API_KEY: &'static str = \"@\";", &random),
+        ("var apiKey string = `@`", &random),
+        ("const apiKey =\n  '@';", &random),
+        ("password: @\n", "SuperSecretValue"),
+        ("password: @\n", "P4ssw0rd(2024)!x"),
+        ("password: @ # old\n", "Tr0ub4dor&3xyz"),
+        ("spring.datasource.password=@\n", "MySecretPass"),
+        ("Server=db;Password=@;User=sa", "VerySecret!"),
+        ("SECRET_KEY = '@'", "django-insecure-a8$(k2m9x7q"),
+        ("define('DB_PASSWORD', '@');", "swordfish"),
+        ("process.env.API_KEY || \"@\"", &random),
+        ("- name: DB_PASSWORD\n  value: @\n", "swordfish"),
+        ("ENV API_KEY @\n", &random),
+        ("#define WIFI_PASSWORD \"@\"", "swordfish"),
+        ("CREATE USER app WITH PASSWORD '@';", "swordfish"),
+        ("tool --password @ --verbose", "hunter22"),
+        ("curl -s -u admin:@ https://x.test", "swordfish"),
+        ("\u{1b}[32m@", &fake("ghp_", 36)),
     ];
     for (template, secret) in cases {
         let masked = mask(&template.replacen('@', secret, 1));
@@ -111,6 +133,17 @@ fn ordinary_code_is_left_alone() {
         "Bearer authentication is required",
         "http://localhost:8080/a@b",
         "PWD=/home/me",
+        "def f(token: OAuth2AccessToken):",
+        "Client(api_key=api_key_v2, token=oauth2_token)",
+        "password = password1\n",
+        "password = hashedPassword\n",
+        "    password: SecretString\n",
+        "const bypass = \"disabled-mode\"",
+        "password: 'required|min:8'",
+        "\"jsonwebtoken\": \"^9.0.2-beta1\"",
+        "ClientTrafficSecret => \"CLIENT_TRAFFIC_SECRET_0\",",
+        "[\"DB_PASSWORD\", \"DB_HOST\"]",
+        "Use --password to sign in.",
         "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") { parse(pem) }",
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
     ] {
@@ -139,6 +172,16 @@ fn every_value_in_the_diff_of_a_secret_file_is_masked() {
 }
 
 #[test]
+fn other_forms_of_diff_hide_a_secret_file_too() {
+    for (diff, value) in [
+        ("--- old/.env\t2027\n+++ .env\t2027\n@@ -1 +1 @@\n+SALT=", "new"),
+        ("diff --git a/.env b/.env\n@@ -1 +1 @@\nSALT=", "[-a-]{+b+}"),
+    ] {
+        assert_eq!(mask(&format!("{diff}{value}\nIs it safe?")), format!("{diff}[REDACTED_1]\nIs it safe?"));
+    }
+}
+
+#[test]
 fn our_own_keys_and_values_seen_once_are_masked_anywhere() {
     let variables = [("ACME_TOKEN".into(), "acme4477xyz".into()), ("EDITOR".into(), "vim9000abc".into())].into();
     let mut redactor = Redactor::new(&Environment { variables, ..Environment::default() }, ["shapeless".to_owned()]);
@@ -149,6 +192,11 @@ fn our_own_keys_and_values_seen_once_are_masked_anywhere() {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_generated_key_is_masked_whatever_its_alphabet(key in "[A-Za-z0-9]{32}|[a-f0-9]{32}|[A-Za-z0-9][A-Za-z0-9/+_-]{39}") {
+        prop_assert_eq!(mask(&format!("call(token={key})")), "call(token=[REDACTED_1])");
+    }
 
     #[test]
     fn restoring_undoes_masking(pieces in prop::collection::vec(prop_oneof![

@@ -32,7 +32,7 @@ pub fn read_file(path: &Path, limit: usize) -> Result<Decoded, TextError> {
     read(File::open(path)?, limit)
 }
 
-/// UTF-8, or what a byte order mark names, with Unix line endings.
+/// UTF-8, or what a byte order mark names, with Unix line endings and no colour codes.
 pub fn read(source: impl Read, limit: usize) -> Result<Decoded, TextError> {
     let mut bytes = Vec::new();
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
@@ -43,5 +43,15 @@ pub fn read(source: impl Read, limit: usize) -> Result<Decoded, TextError> {
     if bytes.len() > limit {
         return Err(TextError::TooLarge(limit));
     }
-    Ok(Decoded { text: text.replace("\r\n", "\n"), is_lossy })
+    Ok(Decoded { text: without_colours(text.replace("\r\n", "\n")), is_lossy })
+}
+
+/// In `git diff --color` or a CI log, they come between a secret and the name that gives it away.
+fn without_colours(text: String) -> String {
+    let Some((first, rest)) = text.split_once("\x1b[") else { return text };
+    let pieces = rest.split("\x1b[").flat_map(|piece| {
+        let after_code = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m');
+        after_code.map_or(["\x1b[", piece], |after_code| ["", after_code])
+    });
+    [first].into_iter().chain(pieces).collect()
 }

@@ -121,6 +121,9 @@ fn a_file_or_a_pipe_saved_on_windows_reads_as_the_clean_one() {
     assert!(sent.iter().all(|text| *text == sent[0]), "{sent:#?}");
     assert_has(&sent[0], &["первая\npassword = '[REDACTED_1]'\n"]);
 
+    home.run_with_stdin(&["ask"], "\x1b[1mDB_PASSWORD\x1b[m=\x1b[1;32mswordfish").success();
+    assert_eq!(api.requests()[4].user_turns(), ["DB_PASSWORD=[REDACTED_1]"]);
+
     home.write("latin.txt", b"caf\xe9");
     assert_has(home.run(&["ask", "-f", "latin.txt", "Q"]).stderr, &["latin.txt is not valid UTF-8"]);
 }

@@ -210,3 +210,23 @@ fn with_persist_off_a_loop_lives_in_memory_and_secrets_stay_masked() {
     assert_lacks(stored_bytes(&chamber.home), &["jobs table", "No rollback"]);
     assert_lacks(chamber.asked("b")[1].all_text(), &["swordfish"]);
 }
+
+#[test]
+fn a_secret_masked_in_one_step_is_known_in_the_next_even_after_a_restart() {
+    let chamber = Chamber::needing_one_fix();
+    let secrets = "Use api_key = \"Zx81kqP0aaLm93Qw7T\" and DB_PASSWORD=swordfish";
+    let opening = json!({ "prompt": format!("{PLAN}{secrets}"), "blindVerdict": APPROVE });
+    let id = &step(&mut chamber.home.mcp(), &json!(null), "init", opening)["sessionId"];
+    let mut fix = fix();
+    fix["edits"] = json!([{ "find": secrets, "replace": format!("Revoke Zx81kqP0aaLm93Qw7T. {FIX}") }]);
+    let ended = step(&mut chamber.home.mcp(), id, "submit_adjudication", fix);
+    assert_fields(&ended, json!({ "converged": true, "finalPlan": format!("{PLAN}Revoke [REDACTED_1]. {FIX}") }));
+    assert_lacks(stored_bytes(&chamber.home), &["Zx81kq", "swordfish"]);
+}
+
+#[test]
+fn a_blind_objection_with_no_verdict_still_needs_a_ruling() {
+    let chamber = Chamber::new(|_| None);
+    let opening = json!({ "prompt": PLAN, "blindVerdict": "I reject this: step 1 loses data." });
+    assert_has(&step(&mut chamber.home.mcp(), &json!(null), "init", opening)["issues"], &["step 1 loses data"]);
+}

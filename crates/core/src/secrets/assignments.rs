@@ -1,4 +1,4 @@
-//! Secrets that have no shape of their own, told by the name that they are assigned to.
+//! Secrets that have no shape of their own, told by the name that they are given to.
 //!
 //! Code must stay reviewable, so `token = next_token()` and `password: String` are left alone.
 
@@ -6,151 +6,186 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use regex::bytes::Regex;
 
-use super::{compile, is_stand_in, looks_random};
+use super::names::{self, Holds, is_wordy};
+use super::{is_stand_in, looks_random};
 
-/// What follows the telling word: the name's end, perhaps a type, the operator and the value.
-const ASSIGNMENT: &str = concat!(
-    r#"^(?i:word|wd|phrase|[_-]?key[_-]?base|[_-]?hash)?\d?(?:\\?["'])?\]?(?:[ \t]*:[ \t]*&?(?i:str|string))?"#,
-    r#"(?<operator>[ \t]*(?::=|=>|[:=])[ \t]*| is |>)"#,
-    r#"(?:[bru@]?\\?"(?<double>[^"\n]+?)\\?"|[bru]?'(?<single>[^'\n]+)'|(?<bare>[^\s"'`,;()\[\]{}<>\\=][^\s"'`,;()\[\]{}<>\\&]*))"#,
-);
-
-const PASSWORD_WORDS: [&str; 2] = ["pass", "pwd"];
-const KEY_WORDS: [&str; 5] = ["secret", "token", "key", "credential", "_auth"];
-/// `key` alone is any map's key; after one of these it is a credential.
-const KEY_KINDS: [&str; 12] = [
-    "api",
-    "access",
-    "secret",
-    "private",
-    "signing",
-    "encryption",
-    "master",
-    "auth",
-    "license",
-    "app",
-    "client",
-    "service",
-];
-
-/// Whether a variable of this name is likely to hold a credential.
-pub(super) fn is_secret_variable(name: &str) -> bool {
-    ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"].iter().any(|word| name.ends_with(word))
-}
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+const BLANKS: [char; 2] = [' ', '\t'];
+const LONGEST_NAME: usize = 80;
+const LONGEST_VALUE: usize = 8 * 1024;
 
 pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
-    static WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-        AhoCorasick::builder().ascii_case_insensitive(true).build(PASSWORD_WORDS.iter().chain(&KEY_WORDS)).ok()
-    });
-    static AFTER_WORD: LazyLock<Regex> = LazyLock::new(|| compile(ASSIGNMENT));
-    let bytes = text.as_bytes();
-    for word in WORDS.iter().flat_map(|words| words.find_iter(text)) {
-        // The window keeps the work linear on a text that is one long line.
-        let after = &bytes[word.end()..text.floor_char_boundary(word.end() + 4096)];
-        let Some(captures) = AFTER_WORD.captures(after) else { continue };
-        let quoted = captures.name("double").or(captures.name("single"));
-        let (Some(value), Some(operator)) = (quoted.or(captures.name("bare")), captures.name("operator")) else {
+    static MARKERS: LazyLock<Option<AhoCorasick>> =
+        LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build(names::MARKERS).ok());
+    let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    // Nothing is looked at twice, which keeps the work linear.
+    let mut done = 0;
+    for marker in MARKERS.iter().flat_map(|markers| markers.find_iter(text)) {
+        if marker.start() < done {
             continue;
-        };
-        let name_bytes = bytes[..word.start()].iter().rev().take(64).take_while(|b| is_name_byte(**b)).count();
-        let range = word.end() + value.start()..word.end() + value.end();
-        let assignment = Assignment {
-            name: &text[word.start() - name_bytes..word.end() + operator.start()],
-            before_word: &text[word.start() - name_bytes..word.start()],
-            word: &text[word.range()],
-            operator: &text[word.end() + operator.start()..word.end() + operator.end()],
-            value: &text[range.clone()],
-            is_quoted: quoted.is_some(),
-            next: bytes.get(range.end).copied(),
-        };
-        if assignment.holds_secret() {
-            // In an env file, punctuation is part of the value.
-            let is_unbounded = assignment.is_shell_style() && !assignment.is_quoted;
-            let rest = after[value.end()..].iter().take_while(|b| is_unbounded && !b" \t\r\n\"'`\\".contains(b));
-            found.push(range.start..range.end + rest.count());
+        }
+        let (before, after) = text.as_bytes().split_at(marker.start());
+        let start = marker.start() - before.iter().rev().take(LONGEST_NAME).take_while(is_name_byte).count();
+        let end = marker.start() + after.iter().take(LONGEST_NAME).take_while(is_name_byte).count();
+        done = end;
+        let name = &text[start..end];
+        let Some(holds) = names::holds(name) else { continue };
+        let lead = &text[text.floor_char_boundary(start.saturating_sub(LONGEST_NAME))..start];
+        let lead = lead.rsplit('\n').next().unwrap_or(lead);
+        let rest = &text[end..text.floor_char_boundary(end + LONGEST_VALUE)];
+        if let Some(assignment) = Assignment::read(lead, name, rest).filter(|assignment| assignment.is_secret(holds)) {
+            let start = end + (assignment.value.as_ptr().addr() - rest.as_ptr().addr());
+            done = start + assignment.value.len();
+            found.push(start..done);
         }
     }
-}
-
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
 struct Assignment<'a> {
     name: &'a str,
-    before_word: &'a str,
-    word: &'a str,
-    operator: &'a str,
     value: &'a str,
-    is_quoted: bool,
-    next: Option<u8>,
+    form: Form,
 }
 
-impl Assignment<'_> {
-    fn holds_secret(&self) -> bool {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Quoted,
+    /// Where a bare word can only be a value: an env file, a flag, an element, a connection string.
+    Literal,
+    /// A line of its own, as in YAML or an INI file, but also as in Python.
+    Setting,
+    /// A bare word in the middle of code or prose.
+    Inline,
+}
+
+impl<'a> Assignment<'a> {
+    /// `lead` is what stands before the name on its line, and `rest` what follows it.
+    fn read(lead: &str, name: &'a str, rest: &'a str) -> Option<Self> {
+        let is_upper_case = !name.contains(char::is_lowercase);
+        let closed = rest.trim_start_matches(['\\', '"', '\'', ']']);
+        let next = closed.trim_start_matches(BLANKS);
+        let is_spaced = next.len() < closed.len();
+        let after_operator = [":=", "=>", "||", "??", "=", ":"].iter().find_map(|operator| next.strip_prefix(operator));
+        let is_declared = ["ENV ", "#define "].iter().any(|word| lead.trim_start_matches(['+', '-']) == *word);
+        let entry_value = || next.strip_prefix('\n')?.trim_start_matches(['+', '-', ' ']).strip_prefix("value:");
+
+        let (start, bare) = if let Some(after_type) = after_type(next) {
+            (after_type, None)
+        } else if let Some(after) = after_operator.filter(|after| !after.starts_with(['=', ':'])) {
+            let is_tight = !is_spaced && next.starts_with('=');
+            let is_line_start = lead
+                .trim_start_matches(['+', '-', '#', ' ', '\t'])
+                .chars()
+                .all(|c| c.is_alphanumeric() || ".-_".contains(c));
+            let form = match () {
+                () if is_tight && (is_upper_case || name.starts_with("--") || lead.ends_with(';')) => Form::Literal,
+                () if is_line_start && closed.len() == rest.len() => Form::Setting,
+                () => Form::Inline,
+            };
+            (after, Some(form))
+        } else if let Some(after) = entry_value().filter(|_| lead.ends_with("name: ")) {
+            (after, Some(Form::Literal))
+        } else if let Some(after) = next.strip_prefix('>').filter(|_| lead.ends_with('<')) {
+            let value = after.split_once("</").map(|(value, _)| value).filter(|value| !value.contains('\n'))?;
+            return Some(Self { name, value, form: Form::Quoted });
+        } else if is_upper_case && closed.len() < rest.len() {
+            (next.strip_prefix(',')?, None)
+        } else if is_spaced && (is_declared || name.starts_with("--")) {
+            (next, Some(if is_declared { Form::Literal } else { Form::Inline }))
+        } else if is_spaced && is_upper_case {
+            (next, None)
+        } else {
+            (next.strip_prefix("is ")?, Some(Form::Inline))
+        };
+        match quoted(start) {
+            Some(value) => Some(Self { name, value, form: Form::Quoted }),
+            None => bare.and_then(|form| Self::bare(name, start.trim_start_matches(BLANKS), lead.ends_with(';'), form)),
+        }
+    }
+
+    fn bare(name: &'a str, start: &'a str, is_in_list: bool, form: Form) -> Option<Self> {
+        let until = |ends: &str| start.split(|c: char| c.is_whitespace() || ends.contains(c)).next().unwrap_or(start);
+        let whole = until(if is_in_list { "\"'`\\;" } else { "\"'`\\" });
+        let after = start[whole.len()..].trim_start_matches(BLANKS);
+        let ends_line = (after.is_empty() || after.starts_with(['\n', '\r', '#']))
+            && !whole.ends_with([',', ';', ')', ']', '(', '[', '{', '>', ':']);
+        if form == Form::Literal || (form == Form::Setting && ends_line) {
+            return Some(Self { name, value: whole, form });
+        }
+        let value = until("\"'`\\,;()[]{}<>&");
+        let is_called = start[value.len()..].starts_with(['(', '[', '<']);
+        (!is_called).then_some(Self { name, value, form: Form::Inline })
+    }
+
+    fn is_secret(&self, holds: Holds) -> bool {
         let value = self.value;
-        let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && !looks_random(value);
-        if is_stand_in(value) || is_path || value.contains("://") || (!self.is_quoted && self.is_code()) {
+        let is_path = ["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && is_wordy(value);
+        let is_variable_name = value.contains('_') && !value.contains(char::is_lowercase) && is_wordy(value);
+        if is_stand_in(value) || is_path || is_variable_name || value.contains("://") || self.is_code() {
             return false;
         }
-        if self.names_a_password() {
-            return self.is_password();
+        let is_generated = !is_wordy(value) && value.contains(char::is_alphabetic) && !value.contains(' ');
+        match holds {
+            Holds::Password => self.is_password(),
+            _ if value.len() < 8 || value.contains(' ') => false,
+            Holds::Credential if self.form == Form::Quoted => {
+                is_generated || looks_random(value) || !value.contains('_')
+            }
+            Holds::Credential => is_generated || self.form == Form::Literal,
+            Holds::PerhapsCredential if self.name.to_ascii_lowercase().contains("token") => {
+                is_generated || self.form == Form::Literal
+            }
+            Holds::PerhapsCredential => is_generated && value.len() >= 20 && looks_random(value),
         }
-        // A quoted word after `token` is more often a lexer's, and one in capitals names a variable.
-        let is_literal =
-            self.is_quoted && !self.word.eq_ignore_ascii_case("token") && value.contains(char::is_lowercase);
-        let is_opaque = looks_random(value) || self.is_shell_style() || (is_literal && !value.contains('_'));
-        self.names_a_key() && value.len() >= 8 && !value.contains(' ') && is_opaque
-    }
-
-    fn names_a_password(&self) -> bool {
-        let name = self.name.to_ascii_lowercase();
-        let is_short_form =
-            (name.contains("_pass") && self.is_upper_case()) || name.contains("pwd") && self.name != "PWD";
-        is_short_form || ["password", "passwd", "passphrase"].iter().any(|word| name.contains(word))
-    }
-
-    fn names_a_key(&self) -> bool {
-        let kind = self.before_word.trim_end_matches(['_', '-']).to_ascii_lowercase();
-        !self.word.eq_ignore_ascii_case("key")
-            || KEY_KINDS.iter().any(|known| kind.ends_with(known))
-            || (self.is_upper_case() && self.value.len() >= 20)
     }
 
     fn is_password(&self) -> bool {
         let lower = self.value.to_ascii_lowercase();
-        let is_word = lower.bytes().all(|b| b.is_ascii_alphabetic() || b"_-".contains(&b));
-        let is_label = lower.contains("password") && (is_word || lower.contains(' '));
-        let is_keyword = ["true", "false", "null", "none", "0", "1"].contains(&lower.as_str());
-        let ends_line = matches!(self.next, None | Some(b'\n' | b'\r'));
-        let is_yaml_word =
-            self.operator == ": " && ends_line && self.value == lower && lower.len() >= 8 && !lower.contains('_');
-        let is_value = self.is_quoted || self.is_shell_style() || looks_random(self.value) || is_yaml_word;
-        (self.value.len() >= 4 || self.is_shell_style()) && is_value && !is_label && !is_keyword
-    }
-
-    /// `NAME=value`, as in an env file, where a bare word is a literal.
-    fn is_shell_style(&self) -> bool {
-        self.operator == "=" && self.is_upper_case()
-    }
-
-    fn is_upper_case(&self) -> bool {
-        !self.name.contains(char::is_lowercase)
-    }
-
-    /// A call, an index, a generic type or a field path.
-    fn is_code(&self) -> bool {
-        let is_identifier = |part: &str| {
-            part.starts_with(|c: char| c.is_alphabetic() || c == '_')
-                && part.len() < 24
-                && part.chars().all(|c| c.is_alphanumeric() || c == '_')
+        let is_keyword =
+            ["true", "false", "null", "none", "nil", "undefined", "required", "optional", "0", "1"].contains(&&*lower);
+        let is_label = lower.contains("password")
+            && (lower.contains([' ', '_', '-']) && !looks_random(&lower) || lower == "password");
+        let is_long_enough = match self.form {
+            Form::Literal => true,
+            Form::Quoted => lower.len() >= 4,
+            Form::Setting => lower.len() >= 8 || (lower.len() >= 4 && looks_random(&lower)),
+            Form::Inline => lower.len() >= 4 && looks_random(&lower),
         };
-        let value = self.value.trim_start_matches(['&', '*', '$']);
-        let is_field_path = value.contains("::") || (value.contains('.') && value.split('.').all(is_identifier));
-        let is_type = ["Array", "Base64", "Uuid", "Sha256"].iter().any(|name| value.contains(name));
-        let opens_bracket = matches!(self.next, Some(b'(' | b'[')) || (self.next == Some(b'<') && self.operator != ">");
-        !self.is_shell_style() && (opens_bracket || is_field_path || is_type)
+        is_long_enough && !is_keyword && !is_label && !lower.starts_with("required|")
     }
+
+    /// A variable, a field, a call or a type.
+    fn is_code(&self) -> bool {
+        let value = self.value.trim_start_matches(['&', '*', '$', '@', '!']);
+        let is_identifier = value.chars().all(|c| c.is_alphanumeric() || "_.:?".contains(c)) && is_wordy(value);
+        let names_a_type = ["String", "Str", "Type", "Bytes", "Array", "Hash"].iter().any(|end| value.ends_with(end));
+        let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
+        let names_a_secret = (stem.ends_with("Password") && value.starts_with(char::is_lowercase))
+            || (stem == "password" && value.len() == stem.len() + 1);
+        matches!(self.form, Form::Setting | Form::Inline)
+            && is_identifier
+            && (value.contains(['_', '.', ':']) || names_a_type || names_a_secret)
+    }
+}
+
+/// What follows the `=` of a declaration such as `: &'static str =` or ` string =`.
+fn after_type(text: &str) -> Option<&str> {
+    let (declared, after) =
+        text[..text.floor_char_boundary(32)].split_once(" =").map(|(declared, _)| text.split_at(declared.len()))?;
+    let is_text_type = declared.to_ascii_lowercase().trim_end_matches(['?', ']', '>', 'i', 'n', 'g']).ends_with("str");
+    is_text_type.then(|| &after[" =".len()..]).filter(|_| !declared.contains('\n'))
+}
+
+/// The string literal that starts here or on the next line, which may itself be quoted in JSON.
+fn quoted(text: &str) -> Option<&str> {
+    let text = text.trim_start_matches(BLANKS);
+    let (text, is_next_line) =
+        text.strip_prefix('\n').map_or((text, false), |next| (next.trim_start_matches(['+', '-', ' ', '\t']), true));
+    let text = text.strip_prefix(['b', 'r', 'u', '@', '\\']).unwrap_or(text);
+    let quote = text.chars().next().filter(|c| QUOTES.contains(c))?;
+    let (value, after) =
+        text[1..].split_once([quote, '\n']).filter(|(value, _)| text[1 + value.len()..].starts_with(quote))?;
+    // On the next line, a string before a colon is the next entry's key.
+    (!is_next_line || !after.starts_with(':')).then(|| value.strip_suffix('\\').unwrap_or(value))
 }

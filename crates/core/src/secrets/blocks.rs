@@ -42,19 +42,25 @@ fn private_keys(text: &str) -> Vec<Block> {
     HEADER.find_iter(text.as_bytes()).filter_map(body).collect()
 }
 
-/// A tracked `.env` reaches us inside `git diff`, where every value in it is as secret as in the file.
+/// A tracked `.env` reaches us inside a diff, where every value in it is as secret as in the file.
 fn secret_file_diffs(text: &str) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
-    if !text.contains("diff --git ") {
+    if !text.contains("\n@@") {
         return blocks;
     }
+    let names_secret =
+        |paths: &str| paths.split([' ', '\t']).any(|path| files::is_secret(Path::new(path.trim_matches('"'))));
     let (mut in_secret_file, mut in_hunk, mut offset) = (false, false, 0);
     for whole_line in text.split_inclusive('\n') {
         let (start, line) = (offset, whole_line.trim_end());
         offset += whole_line.len();
-        let content_from = if let Some(paths) = line.strip_prefix("diff --git ") {
-            in_secret_file = paths.split(' ').any(|path| files::is_secret(Path::new(path.trim_matches('"'))));
-            in_hunk = false;
+        let new_path = text[offset..].strip_prefix("+++ ").and_then(|rest| rest.lines().next());
+        let header = match line.strip_prefix("--- ").zip(new_path) {
+            Some((old, new)) => Some(names_secret(old) || names_secret(new)),
+            None => line.strip_prefix("diff ").map(names_secret),
+        };
+        let content_from = if let Some(is_secret) = header {
+            (in_secret_file, in_hunk) = (is_secret, false);
             blocks.push(Vec::new());
             None
         } else if let Some(header) = line.strip_prefix("@@") {
@@ -62,8 +68,11 @@ fn secret_file_diffs(text: &str) -> Vec<Block> {
             // Git quotes an earlier line of the file after the line numbers.
             header.find("@@ ").map(|at| at + "@@@@ ".len())
         } else {
-            in_hunk &= line.is_empty() || line.starts_with(['+', '-', ' ', '\\']);
-            (in_hunk && line.starts_with(['+', '-', ' '])).then_some(1)
+            // A word diff has no marks at the start of its lines, so a line with a value in it counts too.
+            let is_marked = line.starts_with(['+', '-', ' ']);
+            let is_content = is_marked || line.contains('=') || line.contains("{+") || line.contains("[-");
+            in_hunk &= is_content || line.is_empty() || line.starts_with(['\\', '#']);
+            (in_hunk && is_content).then_some(usize::from(is_marked))
         };
         if let (true, Some(from), Some(block)) = (in_secret_file, content_from, blocks.last_mut()) {
             let is_name = |name: &str| name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');

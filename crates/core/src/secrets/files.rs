@@ -11,6 +11,9 @@ pub const SECRET_NAMES: &[&str] = &[
     ".env_*",
     "*.env",
     ".envrc",
+    ".envrc.*",
+    ".env *",
+    ".secrets",
     ".dev.vars",
     "*.pem",
     "*.key",
@@ -39,11 +42,12 @@ pub const SECRET_NAMES: &[&str] = &[
     "kubeconfig",
     "*.kubeconfig",
     "*.tfstate",
-    "*.tfstate.backup",
     "*.tfvars",
     "*.tfvars.json",
     "credentials.json",
     "credentials.toml",
+    "credentials.yaml",
+    "credentials.yml",
     ".credentials.json",
     "oauth_creds.json",
     "client_secret*.json",
@@ -52,6 +56,9 @@ pub const SECRET_NAMES: &[&str] = &[
     "secrets.toml",
     "secrets.yaml",
     "secrets.yml",
+    "secrets.*.json",
+    "secrets.*.yaml",
+    "secrets.*.yml",
 ];
 
 /// Folders in which everything is secret.
@@ -104,6 +111,8 @@ pub const HOME_SECRETS: &[&str] = &[
     ".zshrc",
 ];
 
+const BACKUP_ENDINGS: &[&str] = &["bak", "backup", "old", "orig", "save", "swp", "tmp"];
+
 /// Judges by name alone, so pass both the path as given and the path with symlinks resolved.
 pub fn is_secret(path: &Path) -> bool {
     let mut names = path.iter().map(|name| name.to_string_lossy());
@@ -115,6 +124,15 @@ pub fn is_secret_folder(name: &str) -> bool {
 }
 
 pub fn is_secret_name(name: &str) -> bool {
+    // A copy is as secret as its original.
+    let is_backup =
+        |end: &str| BACKUP_ENDINGS.contains(&end) || (!end.is_empty() && end.bytes().all(|b| b.is_ascii_digit()));
+    let original =
+        name.strip_suffix('~').or(name.rsplit_once('.').filter(|(_, end)| is_backup(end)).map(|(start, _)| start));
+    is_listed(name) || original.is_some_and(is_secret_name)
+}
+
+fn is_listed(name: &str) -> bool {
     // Split once: a sandbox asks this of every file in a repository.
     static PATTERNS: LazyLock<Vec<(&str, Option<&str>)>> = LazyLock::new(|| {
         let split = |pattern: &'static str| pattern.split_once('*').map_or((pattern, None), |(a, b)| (a, Some(b)));
@@ -135,7 +153,19 @@ mod tests {
 
     #[test]
     fn tells_secret_files_from_their_lookalikes() {
-        for path in [".env", "app/.ENV.production", "id_rsa", ".aws/credentials", ".ssh", "x/prod.tfvars", ".npmrc"] {
+        for path in [
+            ".env",
+            "app/.ENV.production",
+            "id_rsa",
+            ".aws/credentials",
+            ".ssh",
+            "x/prod.tfvars",
+            ".env~",
+            "server.key.bak",
+            "a.tfstate.17.backup",
+            "secrets.prod.yaml",
+            ".npmrc",
+        ] {
             assert!(is_secret(Path::new(path)), "{path}");
         }
         for path in [".env.example", "id_rsa.pub", "src/env.rs", "src/secrets/mod.rs", "key.rs", "environment"] {

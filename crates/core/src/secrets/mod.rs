@@ -3,10 +3,11 @@
 mod assignments;
 mod blocks;
 pub mod files;
+mod names;
 mod redactor;
 mod tokens;
 
-pub use redactor::Redactor;
+pub use redactor::{Memory, Redactor};
 
 /// Letters mixed with digits, as generated values have and words do not.
 fn looks_random(value: &str) -> bool {
@@ -21,9 +22,9 @@ fn is_stand_in(value: &str) -> bool {
             || name.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_')
     });
     is_variable
-        || ["${", "$(", "{{", "#{", "%(", "[redacted", "your_", "your-", "xxxx", "..."]
-            .iter()
-            .any(|m| lower.contains(m))
+        || ["${", "$(", "{{", "#{", "%(", "<%"].iter().any(|start| lower.starts_with(start))
+        || (value.contains("${") && value.contains('}'))
+        || ["[redacted", "your_", "your-", "xxxx", "..."].iter().any(|m| lower.contains(m))
         || [('<', '>'), ('{', '}'), ('%', '%')].iter().any(|(a, z)| value.starts_with(*a) && value.ends_with(*z))
         || value == "%s"
         || value.bytes().all(|b| b == b'*')

@@ -5,8 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::{assignments, blocks, looks_random, tokens};
+use super::{assignments, blocks, looks_random, names, tokens};
 use crate::environment::Environment;
 
 const PLACEHOLDER_START: &str = "[REDACTED_";
@@ -26,12 +28,17 @@ pub struct Redactor {
     counted: HashSet<usize>,
 }
 
+/// What a redactor knew, in a form that may be stored: the length, digest and number of each value that is too random
+/// to be guessed from them.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Memory(Vec<(usize, String, usize)>);
+
 impl Redactor {
     /// `keys` are our seats' own. Other credentials in the environment are found by their names.
     pub fn new(environment: &Environment, keys: impl IntoIterator<Item = String>) -> Self {
         let credentials = environment.variables.iter().filter_map(|(name, value)| {
             let value = value.to_str()?.trim();
-            let is_secret = assignments::is_secret_variable(name.to_str()?) && looks_random(value);
+            let is_secret = names::holds(name.to_str()?).is_some() && looks_random(value);
             (is_secret && !value.starts_with('/')).then(|| value.to_owned())
         });
         let known_values = credentials.chain(keys).filter(|value| value.len() >= SHORTEST_KNOWN_VALUE).collect();
@@ -76,12 +83,63 @@ impl Redactor {
         restored + &text[copied..]
     }
 
+    /// For work that goes on in a later process.
+    pub fn remember(&self, memory: &mut Memory) {
+        let distinctive = self.numbers.iter().filter(|(secret, _)| secret.len() >= 12 && !names::is_wordy(secret));
+        memory.0.extend(distinctive.map(|(secret, number)| (secret.len(), digest(secret), *number)));
+        memory.0.sort();
+        memory.0.dedup();
+    }
+
+    /// Recognises remembered secrets in text that is about to be masked, so that they get their numbers again.
+    pub fn recall(&mut self, memory: &Memory, text: &str) {
+        self.taken.extend(memory.0.iter().map(|(.., number)| *number));
+        let bytes = text.as_bytes();
+        let is_boundary = |at: usize| {
+            at == 0
+                || at == bytes.len()
+                || !(bytes[at - 1].is_ascii_alphanumeric() && bytes[at].is_ascii_alphanumeric())
+        };
+        for alike in memory.0.chunk_by(|one, other| one.0 == other.0) {
+            let length = alike[0].0;
+            let starts =
+                (0..(text.len() + 1).saturating_sub(length)).filter(|at| is_boundary(*at) && is_boundary(at + length));
+            for value in starts.filter_map(|at| text.get(at..at + length)).filter(|value| !value.contains('\n')) {
+                let digest = digest(value);
+                if let Some((.., number)) = alike.iter().find(|(_, known, _)| *known == digest) {
+                    self.known_values.insert(value.to_owned());
+                    self.numbers.insert(value.to_owned(), *number);
+                }
+            }
+        }
+    }
+
+    /// A quotation from the original of `masked`, as it stands there, whatever numbers its secrets were given.
+    pub fn requote(&mut self, quotation: &str, masked: &str) -> String {
+        let requoted = self.mask(quotation).into_owned();
+        if requoted == quotation || masked.contains(quotation) {
+            return quotation.to_owned();
+        }
+        let (mut pattern, mut copied) = (String::new(), 0);
+        for (range, _) in placeholders(&requoted) {
+            pattern.extend([regex::escape(&requoted[copied..range.start]).as_str(), r"\[REDACTED_[0-9]+\]"]);
+            copied = range.end;
+        }
+        let found = regex::Regex::new(&(pattern + &regex::escape(&requoted[copied..]))).ok();
+        let mut places = found.iter().flat_map(|found| found.find_iter(masked));
+        match (places.next(), places.next()) {
+            (Some(only), None) => only.as_str().to_owned(),
+            _ => requoted,
+        }
+    }
+
     fn scan(&mut self, text: &str) -> Vec<Piece> {
         self.taken.extend(placeholders(text).map(|(_, number)| number));
         let mut values = Vec::new();
         tokens::find(text, &mut values);
         assignments::find(text, &mut values);
-        let distinctive = values.iter().map(|range| &text[range.clone()]).filter(|v| v.len() >= 12 && looks_random(v));
+        let distinctive =
+            values.iter().map(|range| &text[range.clone()]).filter(|v| v.len() >= 12 && !names::is_wordy(v));
         self.known_values.extend(distinctive.map(str::to_owned));
 
         let in_blocks = blocks::find(text).into_iter().flat_map(|block| block.into_iter().enumerate());
@@ -121,6 +179,10 @@ impl Redactor {
             self.last_number
         })
     }
+}
+
+fn digest(secret: &str) -> String {
+    format!("{:x}", Sha256::digest(secret))
 }
 
 struct Piece {

@@ -35,6 +35,8 @@ const SHAPES: &[(&[&str], &str)] = &[
         r"(?:[Bb]earer|Token) ([\w.~+/-]*[0-9][\w.~+/-]{12,}=*|[\w.~+/-]{12,}[0-9][\w.~+/-]*=*)",
     ),
     (&["uthorization"], r#"[Aa]uthorization["']?[:=,] *["']?(?:Basic|Bearer|[Tt]oken) ([\w.~+/-]{8,}=*)"#),
+    (&["://"], r"https?://([\w-]{20,})@\w"),
+    (&["curl "], r#"curl [^\n]*?(?:-u|--user) ["']?[^\s:"']+:([^\s"']+)"#),
     (&["://"], r#"[a-z][a-z0-9+]*://[^\s:/@"'`]*:([^\s/"'`]+)@[\w\[]"#),
 ];
 
@@ -58,6 +60,8 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
 /// `task-runner` holds no `sk-` key, but `\nsk-` in a JSON string and `%3Dsk-` in a URL do.
 fn is_inside_a_word(before: &[u8]) -> bool {
     match before {
+        // The end of a colour code.
+        [.., b'0'..=b'9' | b'[', b'm'] => false,
         [.., b'\\', _] | [.., b'%', _, _] => false,
         [.., last] => last.is_ascii_alphabetic(),
         [] => false,

@@ -12,7 +12,7 @@ use deliberation_core::reply::vote::Verdict;
 use deliberation_core::request::Request;
 use deliberation_core::rest::Rest;
 use deliberation_core::seat::{Effort, Seat};
-use deliberation_core::secrets::Redactor;
+use deliberation_core::secrets::{Memory, Redactor};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -83,6 +83,7 @@ struct Loop {
     own_instructions: Option<Arc<str>>,
     effort: Option<Effort>,
     evidence: Evidence,
+    secrets: Memory,
     last: LastCall,
 }
 
@@ -101,6 +102,13 @@ impl Loop {
 }
 
 impl Step {
+    /// All that the host wrote.
+    fn texts(&self) -> impl Iterator<Item = &String> {
+        let edits = self.edits.iter().flat_map(|edit| [&edit.find, &edit.replace]);
+        let decisions = self.decisions.iter().flat_map(|decision| decision.description.iter().chain(&decision.reason));
+        self.blind_verdict.iter().chain(&self.revised_plan).chain(edits).chain(decisions)
+    }
+
     /// Whether the step goes on to ask the peers, and ends the loop if nobody raises anything.
     fn runs_on(&self) -> bool {
         self.blind_verdict.is_some() && self.action != "record_blind"
@@ -136,7 +144,9 @@ impl Service {
 
         let mut redactor = self.redactor(&config, &possible_peers).await;
         if !is_repeat {
+            step.texts().for_each(|text| redactor.recall(&state.secrets, text));
             apply(&mut state.consensus, &step, &mut redactor)?;
+            redactor.remember(&mut state.secrets);
         }
         let dispatches = step.action == "dispatch_peers" || step.runs_on();
         let seats = match dispatches && state.consensus.stage() == Stage::AwaitPeers {
@@ -226,7 +236,10 @@ impl Service {
         let family = caller.host.as_ref().and_then(|host| host.family.clone());
         let host = Identity { name: "host".into(), model: None, family, is_hosts_cli: true };
         let Request { instructions, effort, workspace, .. } = brief.request(Vec::new());
+        let mut secrets = Memory::default();
+        brief.redactor.remember(&mut secrets);
         let state = Loop {
+            secrets,
             consensus: Consensus::with_host(&brief.prompt, host, rounds(config, step.max_rounds)),
             run: None,
             workspace,
@@ -313,9 +326,10 @@ fn apply(consensus: &mut Consensus, step: &Step, redactor: &mut Redactor) -> Res
     let revised = step.revised_plan.as_deref().map(|plan| redactor.mask(plan).into_owned());
     let plan = revised.clone().unwrap_or_else(|| consensus.draft().to_owned());
     redactor.mask(&plan);
+    let mut masked =
+        |edit: &Edit| Edit { find: redactor.requote(&edit.find, &plan), replace: redactor.mask(&edit.replace).into() };
+    let edits: Vec<Edit> = step.edits.iter().map(&mut masked).collect();
     let mut mask = |text: &str| redactor.mask(text).into_owned();
-    let edits: Vec<Edit> =
-        step.edits.iter().map(|edit| Edit { find: edit.find.clone(), replace: mask(&edit.replace) }).collect();
     if plan.len() + edits.iter().map(|edit| edit.replace.len()).sum::<usize>() > limits::PACKET_BYTES {
         return Err(invalid(format!("the plan passes the limit of {}", limits::describe_bytes(limits::PACKET_BYTES))));
     }
