@@ -35,6 +35,8 @@ fn f32_a_broken_file_sends_nothing_and_gives_line_and_column() {
         ("{\"providers\": {},\n\"providers\": {}}", "line 2, column 1"),
         ("{\"providers\": []}", "line 1, column 15"),
         ("{“version”: 1}", "line 1, column 2"),
+        ("{\"grok\": {\"enabled\": false}}", "line 1, column 2"),
+        ("{\"providers\": {\"defaults\": {\"enabled\": false}}}", "line 1, column 29"),
         ("[]", "line 1, column 1"),
         ("", "line 1, column 1"),
     ] {
@@ -57,6 +59,9 @@ fn f32_a_slip_in_disabling_a_provider_still_disables_it() {
         (json!({ "grok": { "enable": false } }), "the nearest is `enabled`"),
         (json!({ "grok": { "disabled": true } }), "the nearest is `enabled`"),
         (json!({ "grok": { "enabled": "false" } }), "true or false"),
+        (json!({ "grok": { "off": true } }), "the nearest is `enabled`"),
+        (json!({ "grok": { "options": { "baseURL": "http://localhost:1" } } }), "goes in `apiBase`"),
+        (json!({ "xai": { "enabled": false } }), "[]"),
         (json!({ "grok": false }), "an object"),
         (json!({ "Grok": { "enabled": false } }), "the nearest is `grok`"),
         (json!({ "grok": { "api_base": "http://127.0.0.1:1" } }), "the nearest is `apiBase`"),

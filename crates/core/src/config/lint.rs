@@ -7,11 +7,12 @@ use jsonc_parser::common::Ranged;
 use serde_json::{Map, Number, Value};
 
 use crate::spelling;
+use crate::vendors::Vendor;
 
 /// Other tools' names for keys that decide where text goes. They are too far from ours to look like slips.
 const SYNONYMS: &[(&str, &[&str])] = &[
-    ("enabled", &["disabled", "disable", "active"]),
-    ("apiBase", &["baseurl", "apiurl", "apibaseurl", "base", "url", "endpoint", "host"]),
+    ("enabled", &["disabled", "disable", "active", "off", "on", "skip"]),
+    ("apiBase", &["baseurl", "apiurl", "apibaseurl", "base", "url", "endpoint", "host", "server"]),
     ("apiKeyEnv", &["apikey", "key", "keyenv", "envkey"]),
 ];
 
@@ -68,7 +69,7 @@ impl Lint {
             let key = property.name.as_str();
             let known = schema["properties"].get(key).or(schema.get("additionalProperties").filter(|s| s.is_object()));
             let Some(property_schema) = known else {
-                self.unknown_key(key, property.start(), schema);
+                self.unknown_key(key, &property.value, property.start(), schema);
                 continue;
             };
             self.path.push(key.to_owned());
@@ -84,7 +85,7 @@ impl Lint {
         kept
     }
 
-    fn unknown_key(&mut self, key: &str, offset: usize, schema: &Value) {
+    fn unknown_key(&mut self, key: &str, value: &ast::Value<'_>, offset: usize, schema: &Value) {
         // Strict JSON has no comments, so people wrote them as keys.
         if key.starts_with(['_', '$', '/', '#']) {
             return;
@@ -95,11 +96,44 @@ impl Lint {
         let meant = synonym.map(|(ours, _)| *ours).or_else(|| spelling::nearest(key, keys()));
         let at = |key: &str| [self.path.as_slice(), &[key.to_owned()]].concat();
         let written = at(key).join(".");
+        let path: Vec<&str> = self.path.iter().map(String::as_str).collect();
+        // Settings in the wrong place, which were still meant to keep text from going somewhere.
+        let misplaced = match path[..] {
+            [] if key == "grok" || key.parse::<Vendor>().is_ok() => {
+                Some((vec!["providers"], "it belongs under `providers`"))
+            }
+            ["providers", "defaults"] if meant.is_none() && (folded.contains("abled") || names_this_machine(value)) => {
+                Some((vec!["providers"], "set it on each provider"))
+            }
+            [section @ ("providers" | "models"), name, ..] if meant.is_none() && names_this_machine(value) => {
+                Some((vec![section, name, "apiBase"], "a server's address goes in `apiBase`"))
+            }
+            _ => None,
+        };
+        if let Some((setting, advice)) = misplaced {
+            let setting = setting.into_iter().map(str::to_owned).collect();
+            return self.problems.push(Problem {
+                setting,
+                offset,
+                message: format!("unknown key `{written}`; {advice}"),
+            });
+        }
         let message = match meant {
             Some(meant) => format!("unknown key `{written}`; the nearest is `{meant}`"),
             None => format!("unknown key `{written}` is ignored"),
         };
         self.problems.push(Problem { setting: meant.map(at).unwrap_or_default(), offset, message });
+    }
+}
+
+fn names_this_machine(value: &ast::Value<'_>) -> bool {
+    match value {
+        ast::Value::StringLit(text) => {
+            let address = text.value.split_once("://").map_or(&*text.value, |(_, address)| address);
+            ["localhost", "127.", "0.0.0.0", "[::1]", "192.168.", "10.0."].iter().any(|host| address.starts_with(host))
+        }
+        ast::Value::Object(object) => object.properties.iter().any(|property| names_this_machine(&property.value)),
+        _ => false,
     }
 }
 

@@ -111,6 +111,8 @@ impl Seating<'_> {
             (None, None) if self.from_file && provider == "openrouter" => {
                 Err("the config has no `providers.openrouter` block".into())
             }
+            // The built-in seat and the records are two ways to the same vendor.
+            _ if provider == "grok" => self.open("xai"),
             _ => Ok(()),
         }
     }
