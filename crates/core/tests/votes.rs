@@ -25,6 +25,12 @@ fn f17_decoration_does_not_hide_an_approval() {
             "## Verdict\r\n\r\n**APPROVE**\r\n",
             "The steps are in order. VERDICT: APPROVE",
             "My verdict is APPROVE.",
+            "The plan is sound, so my verdict is APPROVE.",
+            "Decision: APPROVE",
+            "VERDICT: APPROVE - the plan is well scoped and complete.",
+            "I see no reason not to approve.\nThe verdict rests on step 2.\nVERDICT: APPROVE",
+            "VERDICT: APPROVE\nIf you want, I can draft the script.",
+            r#"{"summary": "It asks for manager approval only for refunds.", "verdict": "APPROVE"}"#,
             "Here is my verdict:\nVERDICT: APPROVE",
             "VERDICT: APPROVE — no blocking issues found",
             "VERDICT: APPROVE (high confidence)",
@@ -115,6 +121,20 @@ fn f17_anything_doubtful_is_no_verdict() {
             "VERDICT: APPROVE\nХотя нет, данные будут потеряны.",
             "VERDICT: APPROVE\nMake that a REJECT.",
             "VERDICT: REJECT\nOr maybe not.\nVERDICT: APPROVE",
+            "Provided the backup is taken before step 3, this is fine.\nVERDICT: APPROVE",
+            "Step 3 loses data and must be fixed before merging.\nVERDICT: APPROVE",
+            "Recommendation: REJECT\nVERDICT: APPROVE",
+            "Security verdict: REJECT\nVERDICT: APPROVE",
+            "### If the backup is added\nVERDICT: APPROVE",
+            "VERDICT: APPROVE\nThis is conditional on adding a backup.",
+            "VERDICT: APPROVE\nRequired before merge: a backup.",
+            "VERDICT: APPROVE\nMy final answer is to reject the plan.",
+            "VERDICT: APPROVE\nAber nur, wenn es ein Backup gibt.",
+            "[THINK]\nVERDICT: APPROVE\n[/THINK]",
+            r#"{"summary": "It is acceptable only if step 3 takes a backup.", "verdict": "APPROVE"}"#,
+            r#"{"summary": "I could not read the plan.", "verdict": "APPROVE"}"#,
+            r#"{"verdict": "REJECT", "verdict": "APPROVE"}"#,
+            r#"{"verdict": "APPROVE", "approved": false}"#,
             "Options\n- REJECT\n- APPROVE",
             r#"{"verdict": "APPROVE if the test passes"}"#,
             r#"{"verdict": true}"#,
@@ -153,6 +173,19 @@ fn f17_issues_are_read_in_any_list_and_nothing_else_is() {
     let not_issues = "- [x] tests pass\n- see [docs](http://x.test)\n- [docs](http://x.test)\n- use arr[i] instead\n\
                       - [category] description\n- [security] none\n> - [ops] quoted\n- note: fine";
     assert_eq!(read(not_issues), [""; 0]);
+    for (reply, issue) in [
+        ("Critical issues:\n1. Injection", "ambiguity: Injection"),
+        ("## Conditions\n- Back up\n  - first\n## Strengths\n- Short", "ambiguity: Back up - first"),
+        ("| Issue | Fix |\n|---|---|\n| Injection | Bind |", "ambiguity: | Injection | Bind |"),
+        ("1. **Security** - Injection\n- Security: good\n- ops-related work is fine", "security: Injection"),
+        ("### [security] Injection", "security: Injection"),
+        ("- (security) Injection", "security: Injection"),
+        (r#"{"verdict": "APPROVE", "strengths": ["Short"], "conditions": "Back up"}"#, "ambiguity: Back up"),
+        (r#"{"verdict": "APPROVE", "issues": {"security": "Injection"}}"#, "ambiguity: Injection"),
+        (r#"{"summary": "No.", "issues": [{"category": "security", "description": "Injec"#, "security: Injec"),
+    ] {
+        assert_eq!(read(reply), [issue]);
+    }
     let structured = r#"{"verdict": "APPROVE", "criticalIssues": [{"category": "ops", "description": "One"}, "Two"]}"#;
     assert_eq!(read(structured), ["ops: One", "ambiguity: Two"]);
 }

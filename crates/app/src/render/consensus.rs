@@ -55,7 +55,7 @@ pub fn report(report: &Report, page: Page) -> String {
 
 fn issue(issue: &IssueReport, page: Page) -> String {
     let style = match issue.status {
-        Standing::Open | Standing::Contested => BAD,
+        Standing::Open | Standing::Contested | Standing::Edited => BAD,
         Standing::Fixed => GOOD,
         Standing::Dismissed | Standing::Deferred => CAUTION,
     };

@@ -87,14 +87,20 @@ fn f5_a_failed_seats_objection_stays_open_unless_it_was_fixed() {
 
 #[test]
 fn u20_a_cut_off_reply_can_object_but_never_approve() {
-    let objecting = Chamber::new(|turn| match turn.who {
-        "a" => Some(Reply::truncated("- [security] SQL injection in st")),
-        "ruling" => Some(turn.rule("dismiss")),
-        _ => None,
-    });
-    let result = objecting.argue();
-    assert_eq!(result["converged"], false);
-    assert_has(&result["dissent"], &["SQL injection"]);
+    for cut_off in [
+        "- [security] SQL injection in st",
+        r#"{"summary": "Unsafe.", "issues": [{"category": "security", "description": "SQL injection"}, {"cat"#,
+        "I cannot approve this SQL injection, and",
+    ] {
+        let objecting = Chamber::new(move |turn| match turn.who {
+            "a" => Some(Reply::truncated(cut_off)),
+            "ruling" => Some(turn.rule("dismiss")),
+            _ => None,
+        });
+        let result = objecting.argue();
+        assert_eq!(result["converged"], false);
+        assert_has(&result["dissent"], &["SQL injection"]);
+    }
 
     let approving = Chamber::of(&[("a", "a/model")], |turn| (turn.who == "a").then(|| Reply::truncated(APPROVE)));
     assert_fields(&approving.argue(), json!({ "converged": false, "verdict": null }));

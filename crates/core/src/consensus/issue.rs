@@ -45,6 +45,8 @@ pub enum Standing {
     Open,
     /// Dismissed or deferred, and its author has not come round.
     Contested,
+    /// The plan was changed for it, but its author has not seen that and no agreement followed.
+    Edited,
     Fixed,
     Dismissed,
     Deferred,
@@ -52,7 +54,7 @@ pub enum Standing {
 
 impl Standing {
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Open | Self::Contested)
+        matches!(self, Self::Open | Self::Contested | Self::Edited)
     }
 }
 

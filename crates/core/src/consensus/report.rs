@@ -194,7 +194,12 @@ impl Consensus {
             objection: issue.objection.clone(),
             action: issue.ruling.as_ref().map(|ruling| ruling.action),
             reason: issue.ruling.as_ref().map(|ruling| ruling.reason.clone()).filter(|reason| !reason.is_empty()),
-            status: self.standing(issue),
+            status: match self.standing(issue) {
+                Standing::Fixed if issue.is_pressed && self.end.is_some_and(|end| end != End::Agreed) => {
+                    Standing::Edited
+                }
+                standing => standing,
+            },
         }
     }
 

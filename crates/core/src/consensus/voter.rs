@@ -6,6 +6,7 @@ use super::report::Cast;
 use super::thread::Thread;
 use super::{Consensus, prompts};
 use crate::answer::{Answer, AnswerError};
+use crate::family;
 use crate::outcome::{FailureKind, Status};
 use crate::reply::issues::Objection;
 use crate::reply::vote::{self, Verdict, Vote};
@@ -26,19 +27,11 @@ impl Identity {
     pub fn may_be_same_model(&self, arbiter: &Self) -> bool {
         let is_same_family = self.family.is_some() && self.family == arbiter.family;
         let is_same_model = match (&self.model, &arbiter.model) {
-            (Some(one), Some(other)) => one == other || (is_same_family && bare_name(one) == bare_name(other)),
+            (Some(one), Some(other)) => family::may_be_one_model(one, other, is_same_family),
             _ => is_same_family,
         };
         is_same_model || (self.is_hosts_cli && arbiter.is_hosts_cli)
     }
-}
-
-/// Routes differ in a model's prefix, punctuation, date and variant: `anthropic/claude-x-4.5:beta`, `claude-x-4-5`.
-fn bare_name(model: &str) -> String {
-    let name = model.rsplit_once('/').map_or(model, |(_, name)| name.split(':').next().unwrap_or(name)).to_lowercase();
-    let is_date = |part: &&str| part.len() >= 4 && part.starts_with("20") && part.bytes().all(|b| b.is_ascii_digit());
-    let parts = name.split(['-', '.', '_']).take_while(|part| !is_date(part) && *part != "latest");
-    parts.collect::<Vec<_>>().join("-")
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -157,6 +150,10 @@ impl Consensus {
             let reasons =
                 if vote.reasoning.is_empty() { format!("{refusal}, with no reason given") } else { vote.reasoning };
             vote.objections.push(Objection::uncategorised(&reasons));
+        }
+        // So do the misgivings of a reply that was cut off, or gave no verdict.
+        if vote.objections.is_empty() {
+            vote.objections.extend(vote.reservation.as_deref().map(Objection::uncategorised));
         }
         for objection in vote.objections {
             self.raise(peer, objection, verdict != Some(Verdict::Approve));

@@ -1,6 +1,7 @@
 //! Reading what models write. Nothing is repaired: closing a cut-off list would fake a clean result.
 
 pub mod issues;
+mod reservations;
 mod statement;
 pub mod vote;
 

@@ -18,22 +18,29 @@ pub(super) enum Statement {
     Choices,
 }
 
+const LABELS: [&str; 3] = ["verdict", "decision", "recommendation"];
+
 /// Words that keep a label the writer's own and current, unlike "previous" or "expected".
 const OWN_QUALIFIERS: &[&str] = &["my", "the", "final", "overall", "review", "revised", "updated", "here", "is", "s"];
 
-/// A line with the label `verdict`. `None` if it has none, or only talks about one.
+/// A line with a label such as `verdict`. `None` if it has none, or only talks about one.
 pub(super) fn labelled(line: &str) -> Option<Statement> {
     let lower = line.to_lowercase();
-    let at = lower.rfind("verdict").filter(|at| !lower[at + "verdict".len()..].starts_with(char::is_alphanumeric))?;
-    let (before, after) = (&lower[..at], &lower[at + "verdict".len()..]);
-    let sentence = before.rsplit_once(". ").map_or(before, |(_, sentence)| sentence);
+    let found = LABELS.iter().filter_map(|label| Some((lower.rfind(label)?, *label)));
+    let (at, label) = found.min_by_key(|(_, label)| *label != "verdict")?;
+    let (before, after) = (&lower[..at], &lower[at + label.len()..]);
+    let sentence = [". ", ", so "].iter().fold(before, |text, end| text.rsplit(end).next().unwrap_or(text));
     let is_own = words(sentence).iter().all(|word| OWN_QUALIFIERS.contains(word) || word.parse::<u8>().is_ok());
-    if !is_own {
+    if !is_own || after.starts_with(char::is_alphanumeric) {
         return None;
     }
+    let stated = after.strip_prefix(" is").unwrap_or(after);
+    let is_prose = after.trim_start().starts_with(char::is_alphanumeric) && stated.len() == after.len();
     let is_disowned = sentence.contains(['"', '“', '«', '„', '~']) || sentence.contains("[ ]");
-    match value(after.strip_prefix(" is").unwrap_or(after)) {
+    match value(stated) {
         Statement::Clear(Verdict::Approve) if is_disowned || is_marked_against(sentence) => Some(Statement::Unclear),
+        // "The verdict rests on step 2" and "Recommendation: add an index" offer no verdict.
+        Statement::Unclear | Statement::Label if is_prose || label != "verdict" => None,
         statement => Some(statement),
     }
 }
@@ -87,7 +94,7 @@ fn is_marked_against(lower: &str) -> bool {
 fn is_mere_praise(rest: &str) -> bool {
     static PRAISE: LazyLock<Regex> = LazyLock::new(|| {
         let nothing = "no (critical |blocking |major |remaining |further )?(issues|blockers|concerns|objections)( found| remain)?";
-        let good = "((the |this )?plan )?(is |looks )?(good|sound|solid|ready|fine)( to (me|go|ship|implement))?|lgtm";
+        let good = "((the |this )?plan )?(is |looks )?(good|sound|solid|ready|fine|complete|clear|feasible|safe|correct|well (scoped|defined))( to (me|go|ship|implement))?|lgtm";
         let sure = "(with )?(high|medium) confidence|confidence (high|medium)|as (is|written)";
         pattern(&format!("^(({nothing}|{good}|{sure}|and)( |$))+$"))
     });

@@ -8,6 +8,7 @@ use serde_json::Value;
 use strum::{Display, EnumString};
 
 use super::issues::{self, Objection};
+use super::reservations::{introduces_something_else, is_afterthought, withholds_approval};
 use super::statement::{self, Statement};
 use super::{THINKING_TAGS, json_objects, pattern, without_thinking};
 
@@ -26,7 +27,7 @@ pub struct Vote {
     pub objections: Vec<Objection>,
     /// The reply without its thinking, or the summary of a structured one.
     pub reasoning: String,
-    /// The words that kept an approval from counting, such as its condition.
+    /// Where there is no verdict: words of the reply that object, or set a condition.
     pub reservation: Option<String>,
 }
 
@@ -37,7 +38,8 @@ pub fn read(reply: &str, reviewed: &str) -> Vote {
     let Some((range, object)) = structured else {
         let lines = lines(reply);
         let (verdict, reservation) = decide(&lines, reviewed);
-        return Vote { verdict, objections: issues::in_lines(&lines), reasoning: reply.to_owned(), reservation };
+        let objections = [issues::in_lines(&lines), issues::in_broken_json(reply)].concat();
+        return Vote { verdict, objections, reasoning: reply.to_owned(), reservation };
     };
 
     // The object is read as the line that it stands for, so that the prose around it counts as usual.
@@ -49,8 +51,12 @@ pub fn read(reply: &str, reviewed: &str) -> Vote {
     let prose = object.as_object().into_iter().flatten().filter(|(key, _)| !key.eq_ignore_ascii_case("verdict"));
     let summary = prose.filter_map(|(_, value)| value.as_str()).collect::<Vec<_>>().join("\n");
     let is_echo = reviewed.contains(&reply[range.clone()]) && range.len() < reply.len();
-    if verdict == Some(Verdict::Approve) && (is_echo || withholds_approval(&summary)) {
-        (verdict, reservation) = (None, Some(summary.clone()).filter(|_| !is_echo));
+    let is_contradicted = reply[range].to_lowercase().matches("\"verdict\"").count() > 1
+        || object.as_object().into_iter().flatten().any(|(key, value)| key.starts_with("approv") && value == false);
+    if verdict == Some(Verdict::Approve) && withholds_approval(&summary) {
+        (verdict, reservation) = (None, Some(summary.clone()));
+    } else if verdict == Some(Verdict::Approve) && (is_echo || is_contradicted) {
+        verdict = None;
     }
     let objections = [issues::in_object(&object), issues::in_lines(&lines)].concat();
     let around = [before, &summary, after].map(|part| part.trim().trim_end_matches("```json").trim_matches('`').trim());
@@ -83,8 +89,14 @@ fn lines(reply: &str) -> Vec<Line<'_>> {
     let fences = reply.lines().filter(|line| is_fence(line)).count();
     let is_wrapped = fences == 2 && is_fence(reply) && reply.lines().last().is_some_and(is_fence);
     let asides = THINKING_TAGS.map(|tag| (format!("<{tag}>"), format!("</{tag}>")));
-    let quotations =
-        [("<!--", "-->"), ("<blockquote>", "</blockquote>")].map(|(open, close)| (open.into(), close.into()));
+    let quotations = [
+        ("<!--", "-->"),
+        ("<blockquote>", "</blockquote>"),
+        ("<analysis>", "</analysis>"),
+        ("<scratchpad>", "</scratchpad>"),
+        ("[THINK]", "[/THINK]"),
+    ]
+    .map(|(open, close)| (open.into(), close.into()));
     let (mut open_fence, mut aside_end): (Option<&str>, Option<&str>) = (None, None);
     let mut lines = Vec::new();
     for line in reply.lines().filter(|line| !line.trim().is_empty()) {
@@ -112,14 +124,16 @@ fn lines(reply: &str) -> Vec<Line<'_>> {
 /// The verdict, and the reservation that voided an approval.
 fn decide(lines: &[Line<'_>], reviewed: &str) -> (Option<Verdict>, Option<String>) {
     let stated = statements(lines);
-    let Some(last) = stated.last() else { return (None, None) };
     let own_text = |line: &&Line<'_>| line.voice == Voice::Own;
+    let withheld = || {
+        let prose = lines.iter().filter(own_text).filter(|line| issues::in_line(line.text).is_none());
+        prose.map(|line| line.text).find(|text| withholds_approval(text)).map(str::to_owned)
+    };
+    let Some(last) = stated.last() else { return (None, withheld()) };
     match last.statement {
         Statement::Clear(Verdict::Approve) => {}
         Statement::Clear(refusal) => return (Some(refusal), None),
-        _ => {
-            return (None, Some(lines[last.end].text.to_owned()).filter(|text| text.to_lowercase().contains("approv")));
-        }
+        _ => return (None, withheld()),
     }
     let (before, line, after) = (&lines[..last.start], lines[last.end].text, &lines[last.end + 1..]);
     let has_wavered = stated.iter().any(|earlier| earlier.statement != Statement::Clear(Verdict::Approve));
@@ -129,11 +143,8 @@ fn decide(lines: &[Line<'_>], reviewed: &str) -> (Option<Verdict>, Option<String
     }
     let lead_in = before.last().filter(|lead_in| introduces_something_else(lead_in.text));
     let afterthought = || after.iter().filter(own_text).find(|line| is_afterthought(line.text));
-    let withheld = || lines.iter().filter(own_text).find(|line| withholds_approval(line.text));
-    match lead_in.or_else(afterthought).or_else(withheld) {
-        Some(reservation) => (None, Some(reservation.text.to_owned())),
-        None => (Some(Verdict::Approve), None),
-    }
+    let reservation = lead_in.or_else(afterthought).map(|line| line.text.to_owned()).or_else(withheld);
+    (reservation.is_none().then_some(Verdict::Approve), reservation)
 }
 
 /// A statement and the lines that it spans.
@@ -172,48 +183,4 @@ fn statements(lines: &[Line<'_>]) -> Vec<Stated> {
         }
     }
     stated
-}
-
-/// "The plan tells me to write:" and "Once that is fixed:" make the next line something other than a vote.
-fn introduces_something_else(lead_in: &str) -> bool {
-    static OWN_INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
-        let nouns = "verdict|review|assessment|conclusion|answer|decision|vote|summary|issues|therefore|so|json";
-        pattern(&format!(
-            r"(?i)(^|\. )[^[:alnum:]]*(here is |here's )?(my |the )?(final |overall )?({nouns})( is)?[^[:alnum:]]*$"
-        ))
-    });
-    lead_in.trim_end_matches(['*', '_']).ends_with([':', '：', ',']) && !OWN_INTRODUCTION.is_match(lead_in)
-}
-
-/// A line after an approval that turns against it: by a contrast, a condition, a correction or another verdict.
-fn is_afterthought(line: &str) -> bool {
-    static TURN: LazyLock<Regex> = LazyLock::new(|| {
-        let contrast = "but|however|except|although|though|that said|not really|no[,.!]|nope";
-        let condition =
-            "only|if|once|after|when|unless|until|provided|providing|assuming|pending|subject to|(as|so) long as|first";
-        let correction = "wait|hold on|actually|hmm+|oops|sorry|on (reflection|second)|scratch|strike|correction|edit:|update:|ignore|disregard|just kidding";
-        let elsewhere =
-            "that (is|was) (wrong|a mistake)|must (first )?be (fixed|addressed|resolved)|i (reject|request changes)";
-        let tokens = "(?-i:REJECT|REQUEST.CHANGES)";
-        pattern(&format!(
-            r"(?i)(^|[.!?] )[^[:alnum:]]*({contrast}|{condition}|{correction})([^[:alnum:]]|$)|(?-u:\b)({elsewhere})(?-u:\b)|{tokens}"
-        ))
-    });
-    let is_caveat_line = line.trim_start_matches(['*', '_']).starts_with("Not checked");
-    // The words above are English. In another script we cannot tell, so we ask.
-    let letters = || line.chars().filter(|c| c.is_alphabetic());
-    let is_other_script = letters().filter(|c| !c.is_ascii()).count() * 2 > letters().count();
-    let is_choices = statement::labelled(line) == Some(Statement::Choices);
-    !is_caveat_line && !is_choices && issues::in_line(line).is_none() && (is_other_script || TURN.is_match(line))
-}
-
-/// Words, anywhere in a reply, that deny approval or put a condition on it.
-fn withholds_approval(text: &str) -> bool {
-    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
-        let denied = r"(not|n['’]t|never|unable to|refuse to)( [[:alpha:]]+){0,3} (approv|sign off|endors)|(?-u:\b)(do not|don['’]t) (merge|ship|proceed|implement)";
-        let conditional = r"approv[[:alpha:]]*[^.\n]{0,40}(?-u:\b)(only|if|once|unless|provided|assuming|conditional|contingent|subject to)(?-u:\b)|conditional(ly)? approv|would (then )?approve|before (i|this) can (be )?approv";
-        let retracted = "i (retract|withdraw) (my|that|the) (approval|verdict)|take (that|it) back|changed my mind";
-        pattern(&format!("(?i){denied}|{conditional}|{retracted}|не (могу )?одобр"))
-    });
-    DENIAL.is_match(text)
 }
