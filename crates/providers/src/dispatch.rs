@@ -67,6 +67,9 @@ impl Dispatcher {
 
 /// An attempt that produced anything was paid for, and is not paid for again unasked.
 fn is_worth_retrying(failure: &Failure, outcome: &Outcome) -> bool {
-    let was_paid_for = !outcome.text.is_empty() || outcome.usage.is_some() || failure.kind == FailureKind::Empty;
+    // Messages counts one token of output before the model has begun.
+    let was_paid_for = !outcome.text.is_empty()
+        || outcome.usage.is_some_and(|usage| usage.completion_tokens > 1)
+        || failure.kind == FailureKind::Empty;
     failure.retryable && !was_paid_for
 }
