@@ -1,5 +1,6 @@
 //! The benchmark. `scripts/bench` starts it, and `docs/benchmarks.md` gives the method.
 
+mod decision;
 mod growth;
 mod own_cost;
 mod subject;
@@ -21,4 +22,5 @@ fn main() {
         table.rows.retain(|row| row.name.to_lowercase().contains(&wanted));
         table.measure_and_print(samples);
     }
+    decision::measure_and_print(&ours, peer.as_ref(), &wanted, samples.min(5));
 }

@@ -5,6 +5,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+mod consensus;
 mod llama;
 mod network;
 mod ollama;
