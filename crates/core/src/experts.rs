@@ -29,7 +29,7 @@ pub struct Expert {
     pub description: String,
     /// Reviews default to high effort on agent CLIs.
     pub is_review: bool,
-    persona: String,
+    pub(crate) persona: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -1,0 +1,87 @@
+//! Our server and hooks, as each host spells them.
+
+use base64::Engine;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::NAME;
+use super::targets::{Link, Passing, Shape, Target};
+use crate::vendors::Vendor;
+
+/// The council's usual five minutes, and time to answer after them.
+pub const HOOK_SECONDS: u32 = 330;
+
+/// How a host is to start us.
+pub struct Launch {
+    pub program: String,
+    /// Names only. No value is ever written.
+    pub variables: Vec<String>,
+}
+
+/// Each vendor's key, with the variable that says where that key belongs.
+pub fn key_variables() -> impl Iterator<Item = String> {
+    let apis = Vendor::VARIANTS.iter().filter_map(|vendor| vendor.api());
+    apis.flat_map(|api| [api.key_variable, api.base_variable]).flatten().map(str::to_owned)
+}
+
+impl Target {
+    pub fn server_entry(&self, Launch { program, variables }: &Launch) -> Value {
+        let mut arguments = vec!["mcp".to_owned()];
+        arguments.extend(self.raise.iter().flat_map(|raise| ["--time-limit".to_owned(), raise.seconds.to_string()]));
+        let mut entry = match self.shape {
+            Shape::Plain => json!({ "command": program, "args": arguments }),
+            Shape::Typed => json!({ "type": "stdio", "command": program, "args": arguments }),
+            Shape::Local => json!({ "type": "local", "command": ([vec![program.clone()], arguments].concat()) }),
+        };
+        match self.passing {
+            Passing::List => entry["env_vars"] = json!(variables),
+            Passing::Reference(open, close) => {
+                entry["env"] = variables.iter().map(|name| (name, format!("{open}{name}{close}"))).collect();
+            }
+            Passing::Inherited | Passing::Impossible => {}
+        }
+        if let Some(raise) = self.raise {
+            entry[raise.key] = json!(raise.seconds * raise.units_per_second);
+        }
+        entry
+    }
+
+    /// Each event, and what joins its list. `options` follow the host's name on the command line.
+    pub fn hook_entries(&self, program: &str, options: &str) -> Vec<(&'static str, Value)> {
+        let Some(hooks) = self.hooks else { return Vec::new() };
+        let command = format!("{} hook {}{options}", shell_word(program), self.name);
+        let timeout = HOOK_SECONDS * hooks.units_per_second;
+        let entry = match hooks.is_flat {
+            true => json!({ "command": command, "timeout": timeout }),
+            false => json!({ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] }),
+        };
+        hooks.events.iter().map(|event| (*event, entry.clone())).collect()
+    }
+
+    pub fn install_link(&self, launch: &Launch) -> Option<String> {
+        let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let mut entry = self.server_entry(launch);
+        Some(match self.link? {
+            Link::Cursor => {
+                let config = encode(&base64::prelude::BASE64_STANDARD.encode(entry.to_string()));
+                format!("cursor://anysphere.cursor-deeplink/mcp/install?name={NAME}&config={config}")
+            }
+            Link::VsCode => {
+                entry["name"] = json!(NAME);
+                format!("vscode:mcp/install?{}", encode(&entry.to_string()))
+            }
+            Link::Kiro => format!("https://kiro.dev/launch/mcp/add?name={NAME}&config={}", encode(&entry.to_string())),
+        })
+    }
+}
+
+/// Hosts run a hook's command in a shell.
+fn shell_word(path: &str) -> String {
+    let path = if cfg!(windows) { path.replace('\\', "/") } else { path.to_owned() };
+    match path.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c)) {
+        true => path,
+        false if cfg!(windows) => format!("\"{path}\""),
+        false => format!("'{}'", path.replace('\'', r"'\''")),
+    }
+}
