@@ -2,6 +2,8 @@
 
 mod cli;
 mod environment;
+mod hook;
+mod hosts;
 mod mcp;
 mod render;
 mod service;
@@ -13,5 +15,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    deliberation_providers::process::run_helper(&arguments).unwrap_or_else(|| cli::main(arguments))
+    deliberation_providers::process::run_helper(&arguments)
+        .or_else(|| hook::main(&arguments))
+        .unwrap_or_else(|| cli::main(arguments))
 }

@@ -24,6 +24,10 @@ pub struct Request {
     pub reply_schema: Option<Arc<ReplySchema>>,
     /// An existing folder with symlinks resolved, which an agent CLI may read.
     pub workspace: PathBuf,
+    /// Keeps an agent CLI from loading the workspace's instruction files, which the change under review may have written.
+    pub distrusts_workspace: bool,
+    /// For a route that can cap its own spending.
+    pub budget_usd: Option<f64>,
     /// Whether an agent CLI may keep its own transcript.
     pub keep_transcript: bool,
     /// Set when more turns will probably follow; requests that share it are steered to one prefix cache.

@@ -14,8 +14,11 @@ use crate::liveness::Owner;
 pub const FILE_NAME: &str = "store.sqlite";
 
 /// Append only: a released migration never changes.
-const MIGRATIONS: &[M<'_>] =
-    &[M::up(include_str!("../migrations/0001_runs.sql")), M::up(include_str!("../migrations/0002_consensus.sql"))];
+const MIGRATIONS: &[M<'_>] = &[
+    M::up(include_str!("../migrations/0001_runs.sql")),
+    M::up(include_str!("../migrations/0002_consensus.sql")),
+    M::up(include_str!("../migrations/0003_council.sql")),
+];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The next process reads the whole journal when it opens the store, so it is left behind only while small.

@@ -1,14 +1,19 @@
 //! The record of runs: one SQLite file that all our processes share. It stores text as given, so redact first.
 
 mod calls;
+mod chats;
 mod consensus;
+pub mod council_settings;
 mod database;
+mod findings;
 mod liveness;
 mod rests;
 mod runs;
 mod texts;
 
 pub use calls::CallRecord;
+pub use chats::ChatRecord;
 pub use database::{Error, FILE_NAME, Store};
+pub use findings::Fate;
 pub use runs::{RunRecord, RunStart, RunState};
 pub use texts::{Lifetime, Text};

@@ -14,6 +14,10 @@ pub(crate) fn one_day_after(now: Timestamp) -> i64 {
     now.as_millisecond() + Duration::from_hours(24).as_millis() as i64
 }
 
+pub(crate) fn council_expiry(now: Timestamp) -> i64 {
+    now.as_millisecond() + Duration::from_hours(14 * 24).as_millis() as i64
+}
+
 pub struct Text {
     pub part: &'static str,
     pub body: Arc<str>,
@@ -29,6 +33,8 @@ pub enum Lifetime {
     Answer,
     /// Needed only to go on with a recent run.
     Working,
+    /// Kept 14 days whatever the setting: using the council is consent to its records.
+    Council,
 }
 
 impl Text {
@@ -46,6 +52,7 @@ pub(crate) fn insert(
 ) -> Result<(), Error> {
     for text in texts.iter().filter(|text| !text.body.is_empty()) {
         let expires_at = match (retention, text.lifetime) {
+            (_, Lifetime::Council) => Some(council_expiry(now)),
             (Retention::Never, _) => continue,
             (Retention::Kept { .. }, Lifetime::Record) | (Retention::Kept { answers: true, .. }, Lifetime::Answer) => {
                 None
@@ -81,6 +88,7 @@ impl Store {
         let mut removed = transaction.prepare_cached("DELETE FROM texts WHERE expires_at <= ?")?.execute([now])?;
         removed += transaction.prepare_cached("DELETE FROM rests WHERE until <= ?")?.execute([now])?;
         removed += transaction.prepare_cached("DELETE FROM loops WHERE expires_at <= ?")?.execute([now])?;
+        removed += crate::chats::prune(&transaction, now)?;
         if let Retention::Kept { max_records, max_age, .. } = retention {
             let oldest = max_age.map(|age| now.saturating_sub(age.as_millis() as i64));
             let dropped: Vec<i64> = transaction

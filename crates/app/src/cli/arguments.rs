@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use deliberation_core::council::settings::Mode;
 use deliberation_core::seat::Effort;
 
 /// Second opinions for coding agents: ask several models at once.
@@ -23,6 +24,17 @@ pub enum Command {
     Ask(AskArguments),
     /// Argue a plan until the panel and an arbiter agree on it
     Consensus(super::consensus::Arguments),
+    /// Have other models review a change: by default, all uncommitted work
+    Review(super::review::ReviewArguments),
+    /// Show or set how finished turns of your agent are checked in this repository
+    Council {
+        /// off; accept, against what you asked for; auto, for bugs; always, long answers too; deep, the next change
+        #[arg(value_parser = mode)]
+        mode: Option<Mode>,
+        /// Set the default for repositories that have no mode of their own
+        #[arg(long)]
+        global: bool,
+    },
     /// List the seats that would be asked, and their state
     Panel {
         /// The panel for this expert
@@ -41,6 +53,14 @@ pub enum Command {
     },
     /// Serve MCP on stdin and stdout; hosts start this
     Mcp,
+    /// Answer a host's event on stdin, for the council; hosts start this
+    Hook {
+        #[arg(value_parser = crate::hosts::HOSTS.each_ref().map(|host| host.name))]
+        host: String,
+        /// How long the host lets the hook run, where its settings file does not say
+        #[arg(long, value_name = "SECONDS")]
+        time_limit: Option<u32>,
+    },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -87,4 +107,8 @@ pub struct QuestionArguments {
 
 fn effort(word: &str) -> Result<Effort, &'static str> {
     word.parse().map_err(|_| "use none, minimal, low, medium, high, xhigh or max")
+}
+
+fn mode(word: &str) -> Result<Mode, &'static str> {
+    word.parse().map_err(|_| "use off, accept, auto, always or deep")
 }

@@ -3,8 +3,10 @@
 mod arguments;
 mod ask;
 mod consensus;
+mod council;
 mod inspect;
 mod output;
+mod review;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -27,7 +29,7 @@ enum Exit {
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let Arguments { command, json } = Arguments::parse_from(arguments);
-    let output = Output::new(json);
+    let output = Output::new(json || matches!(&command, Command::Review(review) if review.wants_json()));
     let exit = start(command, output).unwrap_or_else(|error| {
         output.error(&error);
         Exit::NotDone
@@ -51,6 +53,9 @@ async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result
     match command {
         Command::Ask(arguments) => ask::run(service, arguments, output).await,
         Command::Consensus(arguments) => consensus::run(service, arguments, output).await,
+        Command::Review(arguments) => review::run(service, arguments, output).await,
+        Command::Council { mode, global } => council::run(service, mode, global, output).await,
+        Command::Hook { .. } => Err(Error::Argument("`hook` must be the first argument.".into())),
         Command::Panel { expert, wake } => inspect::panel(service, expert.as_deref(), wake, output).await,
         Command::Doctor => inspect::doctor(service, output).await,
         Command::Show { run } => inspect::show(service, run, output).await,

@@ -47,7 +47,7 @@ pub fn note(text: &str) {
 }
 
 /// JSON leaves some control characters unescaped, and a terminal obeys them there too.
-fn to_json(value: &impl Serialize) -> String {
+pub fn to_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).unwrap_or_default();
     let mut escaped = String::with_capacity(json.len() + 1);
     for c in json.chars() {

@@ -3,6 +3,7 @@
 mod ask;
 mod consensus;
 mod progress;
+mod review;
 mod tools;
 mod transport;
 
@@ -75,6 +76,7 @@ impl ServerHandler for Server {
                 Action::Panel => ask::panel(&self.service, arguments, &caller).await,
                 Action::Consensus => consensus::consensus(&self.service, arguments, &caller).await,
                 Action::ConsensusStep => consensus::step(&self.service, arguments, &caller).await,
+                Action::Review => review::review(&self.service, arguments, &caller).await,
                 Action::Ask(whom) => ask::ask(&self.service, &request.name, whom, arguments, &caller).await,
             }
         };

@@ -12,6 +12,7 @@ pub enum Action {
     Ask(Whom),
     Consensus,
     ConsensusStep,
+    Review,
 }
 
 const TOOLS: &[(&str, Action, &str)] = &[
@@ -52,6 +53,7 @@ const TOOLS: &[(&str, Action, &str)] = &[
          anyone objects, call submit_adjudication with decisions, edits and your next blindVerdict. Each result's note \
          says what to do next.",
     ),
+    ("review", Action::Review, super::review::DESCRIPTION),
 ];
 
 pub fn action(name: &str) -> Option<Action> {
@@ -82,6 +84,7 @@ fn tool(name: String, action: Action, description: String) -> Tool {
                 json!({ "type": "boolean", "description": "One merged answer, no rounds" });
             object(properties, &["prompt"])
         }
+        Action::Review => object(super::review::properties(), &[]),
         Action::ConsensusStep => object(super::consensus::step_properties(), &["action"]),
     };
     Tool::new(name, description, schema).with_annotations(annotations)

@@ -5,6 +5,7 @@ pub mod consensus;
 pub mod grid;
 pub mod live;
 mod markdown;
+pub mod review;
 pub mod seats;
 
 use std::io::IsTerminal;

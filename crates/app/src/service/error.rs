@@ -28,6 +28,8 @@ pub enum Error {
     Attachment(#[from] AttachError),
     #[error(transparent)]
     NotConvened(#[from] Box<NotConvened>),
+    #[error("Cannot read the change: {0}.")]
+    Git(#[from] crate::workspace::git::GitError),
     #[error("The store cannot be used: {0}.")]
     Store(#[from] deliberation_store::Error),
     #[error("Cancelled.")]

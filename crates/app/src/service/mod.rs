@@ -3,10 +3,12 @@
 pub mod ask;
 pub mod brief;
 pub mod consensus;
+pub mod council;
 mod doctor;
 mod error;
 pub mod panel;
 mod recorder;
+pub mod review;
 pub mod run;
 mod settings;
 pub mod show;

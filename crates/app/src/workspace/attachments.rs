@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use deliberation_core::limits::{self, describe_bytes};
 use deliberation_core::packet::{Attachment, SkipReason, Skipped};
+use deliberation_core::review::skip::is_lock_file;
 use deliberation_core::secrets::files::is_secret;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,6 @@ use super::text::{self, TextError};
 
 const GENERATED_FOLDERS: &[&str] =
     &["node_modules", "dist", "build", ".venv", "venv", "__pycache__", "target", "vendor"];
-const LOCK_FILE_ENDINGS: &[&str] = &[".lock", "package-lock.json", "pnpm-lock.yaml", "go.sum"];
 const OVERVIEW_FILES: &[&str] = &[
     "CLAUDE.md",
     "AGENTS.md",
@@ -200,9 +200,5 @@ impl<'a> Gatherer<'a> {
 }
 
 fn is_generated(name: &str, kind: fs::FileType) -> bool {
-    if kind.is_dir() {
-        GENERATED_FOLDERS.contains(&name)
-    } else {
-        LOCK_FILE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-    }
+    if kind.is_dir() { GENERATED_FOLDERS.contains(&name) } else { is_lock_file(name) }
 }

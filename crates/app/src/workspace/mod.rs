@@ -3,7 +3,9 @@
 pub mod attachments;
 pub mod experts;
 pub mod gate;
+pub mod git;
 mod globs;
+pub mod specs;
 pub mod text;
 
 use std::io;

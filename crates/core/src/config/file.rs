@@ -35,6 +35,8 @@ pub struct File {
     #[serde(default)]
     pub consensus: Consensus,
     #[serde(default)]
+    pub council: Council,
+    #[serde(default)]
     pub sessions: Sessions,
     #[serde(default)]
     pub orientation: Orientation,
@@ -207,6 +209,29 @@ pub enum Arbiter {
     Named(String),
     /// The id of a model record.
     Record { model: String },
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Council {
+    /// Lists of seat names. Where one is unset, we choose.
+    #[serde(default)]
+    pub reviewers: Reviewers,
+    /// Milliseconds for one check of a turn. Default: 300000. It always ends before the host's own limit.
+    pub timeout: Option<NonZeroU64>,
+    /// The most diff that one check of a turn sends. Default: 400000.
+    pub max_diff_bytes: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reviewers {
+    /// They check work against what was asked for.
+    pub accept: Option<Vec<String>>,
+    /// They hunt for bugs.
+    pub review: Option<Vec<String>>,
+    /// All the reviewers of a deep review.
+    pub deep: Option<Vec<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -12,11 +12,12 @@ use std::time::Duration;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use self::file::File;
-pub use self::file::{Arbiter, Consensus, DebugLog, schema};
+pub use self::file::{Arbiter, Consensus, DebugLog, Reviewers, schema};
 use self::lint::{Lint, Problem};
 use self::seats::Seating;
 use crate::environment::Environment;
 use crate::panel::Roster;
+use crate::seat::Seat;
 
 /// JSON with comments and trailing commas, and none of the parser's other liberties.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -38,11 +39,23 @@ pub struct Config {
     pub from_file: bool,
     pub roster: Roster,
     pub consensus: Consensus,
+    pub council: Council,
     pub retention: Retention,
     /// How many of the project's overview files API seats get with a call that has no attachments.
     pub orientation_files: usize,
     pub debug: DebugLog,
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Council {
+    pub reviewers: Reviewers,
+    /// With the lists in doubt nobody is asked, since our own choice may be a seat that they were to keep out.
+    pub mistake: Option<Mistake>,
+    /// Claude Code, which may review without being on the panel.
+    pub claude: Option<Seat>,
+    pub time_limit: Option<Duration>,
+    pub most_diff_bytes: usize,
 }
 
 /// How long prompt and answer text stays in the store.
@@ -98,7 +111,19 @@ impl Config {
 
     fn resolve(file: File, from_file: bool, doubts: &[Doubt], environment: &Environment) -> Self {
         let mut warnings: Vec<String> = doubts.iter().map(|doubt| doubt.mistake.to_string()).collect();
-        let roster = Seating { file: &file, from_file, doubts, environment }.roster(&mut warnings);
+        let seating = Seating { file: &file, from_file, doubts, environment };
+        let roster = seating.roster(&mut warnings);
+        let is_about_reviewers = |doubt: &&Doubt| match doubt.setting.as_slice() {
+            [section, rest @ ..] => section == "council" && rest.first().is_none_or(|key| key == "reviewers"),
+            [] => false,
+        };
+        let council = Council {
+            reviewers: file.council.reviewers.clone(),
+            mistake: doubts.iter().find(is_about_reviewers).map(|doubt| doubt.mistake.clone()),
+            claude: seating.claude(),
+            time_limit: file.council.timeout.map(|ms| Duration::from_millis(ms.get())),
+            most_diff_bytes: file.council.max_diff_bytes.map_or(400_000, usize::from),
+        };
         let orientation = &file.orientation;
         let orientation_files = orientation.max_files.map_or(6, usize::from);
         Self {
@@ -107,6 +132,7 @@ impl Config {
             retention: retention(&file.sessions, doubts),
             orientation_files: if orientation.enabled == Some(true) { orientation_files } else { 0 },
             consensus: file.consensus,
+            council,
             debug: file.debug,
             warnings: warnings.into_iter().map(|warning| format!("config: {warning}")).collect(),
         }

@@ -53,6 +53,13 @@ impl Seating<'_> {
         roster
     }
 
+    /// Claude Code, whether or not the config has a block for it, unless that disables it.
+    pub fn claude(&self) -> Option<Seat> {
+        let (name, vendor) = ("claude", Vendor::Claude);
+        let settings = self.provider_settings(name, vendor, self.file.providers.get(name));
+        self.open(name).and_then(|()| self.seat(name, name, vendor, &settings)).ok()
+    }
+
     fn add_provider(&self, roster: &mut Roster, name: String, vendor: Vendor) {
         let block = self.file.providers.get(&name);
         let is_built_in = BUILT_IN.iter().any(|(built_in, _)| *built_in == name);

@@ -58,7 +58,7 @@ pub fn json_objects(text: &str) -> Vec<(Range<usize>, Value)> {
     objects
 }
 
-fn pattern(source: &str) -> regex::Regex {
+pub(crate) fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the patterns are constants, each covered by a test")
 }
 

@@ -26,6 +26,7 @@ pub struct Redactor {
     taken: HashSet<usize>,
     /// A block counts once, by its first piece.
     counted: HashSet<usize>,
+    salt: Option<String>,
 }
 
 /// What a redactor knew, in a form that may be stored: the length, digest and number of each value that is too random
@@ -45,6 +46,22 @@ impl Redactor {
         Self { known_values, ..Self::default() }
     }
 
+    /// Numbers each secret by its value, so that texts masked at different times can be compared. The salt keeps a
+    /// reader from testing guesses against the number.
+    pub fn salted(self, salt: &str) -> Self {
+        Self { salt: Some(salt.to_owned()), ..self }
+    }
+
+    /// Takes over the values that `other` knows.
+    pub fn learn(&mut self, other: Self) {
+        self.known_values.extend(other.known_values);
+    }
+
+    /// How many different secrets stand masked in these texts.
+    pub fn count_in<'a>(texts: impl IntoIterator<Item = &'a str>) -> usize {
+        texts.into_iter().flat_map(placeholders).map(|(_, number)| number).collect::<HashSet<_>>().len()
+    }
+
     /// How many different secrets have been masked.
     pub fn count(&self) -> usize {
         self.counted.len()
@@ -57,14 +74,21 @@ impl Redactor {
 
     /// A value found in any of the texts is masked in all of them.
     pub fn mask_together<'a, const N: usize>(&mut self, texts: [&'a str; N]) -> [Cow<'a, str>; N] {
-        let found = texts.map(|text| (text, self.scan(text)));
+        let mut masked = self.mask_all(texts).into_iter();
+        texts.map(|_| masked.next().unwrap_or_default())
+    }
+
+    /// As `mask_together`, for any number of texts.
+    pub fn mask_all<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> Vec<Cow<'a, str>> {
+        let found: Vec<_> = texts.into_iter().map(|text| (text, self.scan(text))).collect();
         let known = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known_values).ok();
-        found.map(|(text, mut pieces)| {
+        let mask = |(text, mut pieces): (&'a str, Vec<Piece>)| {
             let by_value =
                 known.iter().filter(|known| known.patterns_len() > 0).flat_map(|known| known.find_iter(text));
             pieces.extend(by_value.map(|hit| Piece { range: hit.range(), counts: true }));
             self.replace(text, pieces)
-        })
+        };
+        found.into_iter().map(mask).collect()
     }
 
     /// Puts back the secrets that were masked in `original`, of which `text` is a revision. Any other placeholder
@@ -172,6 +196,10 @@ impl Redactor {
 
     fn number(&mut self, secret: &str) -> usize {
         *self.numbers.entry(secret.to_owned()).or_insert_with(|| {
+            if let Some(salt) = &self.salt {
+                let digest = Sha256::digest([salt, secret].concat());
+                return digest[..3].iter().fold(0, |number, byte| number << 8 | usize::from(*byte));
+            }
             self.last_number += 1;
             while self.taken.contains(&self.last_number) {
                 self.last_number += 1;

@@ -67,6 +67,8 @@ pub struct Profile {
     pub readable: Vec<PathBuf>,
     /// What to hide beyond the usual secrets. A relative path is in the project.
     pub hidden: Vec<PathBuf>,
+    /// The names of instruction files that it has no switch to ignore, hidden when the workspace is distrusted.
+    pub instructions: &'static [&'static str],
 }
 
 /// What holds an adviser in.
@@ -113,6 +115,7 @@ impl Profile {
             writable: Vec::new(),
             readable: Vec::new(),
             hidden: Vec::new(),
+            instructions: &[],
         };
         match &seat.key {
             KeySource::None => {}

@@ -36,6 +36,7 @@ pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result
     profile.writable = [home].into_iter().chain(settings::keychains(environment)).collect();
     let files = |folder: &'static &str| PROJECT_CONFIG.iter().map(move |name| PathBuf::from(folder).join(name));
     profile.hidden = PROJECT_FOLDERS.iter().flat_map(files).collect();
+    profile.instructions = &["AGENTS.md", "GEMINI.md", ".agents", ".agent", "_agents", "_agent"];
     // Its token is usually in the keyring, so its folder is the only sign of a login.
     profile.choose_login(
         environment,

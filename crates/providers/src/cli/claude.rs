@@ -146,6 +146,7 @@ impl Adapter for Claude {
         launch.effort = launch.effort.map(|effort| effort.max(Effort::Low));
         launch.option("--effort", launch.effort.map(|effort| effort.to_string()));
         launch.option("--json-schema", launch.request.reply_schema.as_ref().map(|reply| reply.schema.to_string()));
+        launch.option("--max-budget-usd", launch.request.budget_usd.map(|usd| usd.to_string()));
         if !launch.request.keep_transcript {
             launch.flags("--no-session-persistence");
         }

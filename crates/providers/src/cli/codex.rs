@@ -172,6 +172,10 @@ impl Adapter for Codex {
                 Some(words("sandbox -P seat").chain(sandbox.clone()).chain(words("-- ls")).collect());
             launch.arguments(sandbox);
         }
+        if launch.request.distrusts_workspace {
+            // One byte, not none: reading AGENTS.md is what makes Codex fail when its sandbox cannot start.
+            launch.flags("-c project_doc_max_bytes=1 -c skills.include_instructions=false");
+        }
         launch.option("-m", launch.profile.model.as_ref());
         launch.option("-c", launch.effort.map(|effort| format!("model_reasoning_effort=\"{effort}\"")));
         if let Some(reply) = &launch.request.reply_schema {

@@ -45,6 +45,7 @@ pub fn agent(environment: &Environment, seat: &Seat, program: PathBuf) -> Result
     let mut profile = Profile::new("Gemini CLI", program, seat, environment);
     let named = profile.model.or(variable("GEMINI_MODEL")).or(text(&file["model"]["name"]));
     profile.model = Some(named.unwrap_or(DEFAULT_MODEL.into()));
+    profile.instructions = &["GEMINI.md"];
     profile.sign_in = "Run `gemini` once to sign in, or set GEMINI_API_KEY.";
     profile.retried = ALL_TRANSIENT;
     profile.resumes = false;

@@ -49,7 +49,8 @@ fn is_enforced(environment: &Environment, guard: Guard) -> bool {
     MECHANISM.is_some() && (guard == Guard::Own || environment.get(OPT_OUT) != Some("1"))
 }
 
-pub async fn survey(environment: &Environment, profile: &Profile, workspace: &Path) -> Hidden {
+pub async fn survey(environment: &Environment, profile: &Profile, request: &Request) -> Hidden {
+    let workspace = request.workspace.as_path();
     let home = resolved(&environment.home);
     // A home folder that is a repository of dotfiles is not the project.
     let mut folders = workspace.ancestors().take_while(|folder| !home.starts_with(folder));
@@ -66,6 +67,7 @@ pub async fn survey(environment: &Environment, profile: &Profile, workspace: &Pa
     let search_path = std::env::split_paths(environment.get_os("PATH").unwrap_or_default());
     let scan = Scan {
         known: known_secrets(environment).chain(profile.hidden.iter().map(|path| project.join(path))).collect(),
+        instructions: if request.distrusts_workspace { profile.instructions } else { &[] },
         needed: needed.collect(),
         programs: search_path.chain([profile.program.clone(), std::env::temp_dir()]).collect(),
         workspace: workspace.to_owned(),

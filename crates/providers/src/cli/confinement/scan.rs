@@ -50,6 +50,8 @@ pub struct Scan {
     pub workspace: PathBuf,
     /// Secrets whose place is known.
     pub known: Vec<PathBuf>,
+    /// Names that are hidden as secrets are, wherever they stand.
+    pub instructions: &'static [&'static str],
     /// Never hidden, unless a more exact entry of `known` says so.
     pub needed: Vec<PathBuf>,
     /// What the CLI runs from. A folder that holds one is never hidden whole.
@@ -155,6 +157,10 @@ impl Scan {
         found.entries += 1;
         let (kind, name) = (entry.file_type().ok()?, entry.file_name());
         let name = name.to_string_lossy();
+        if self.instructions.iter().any(|hidden| hidden.eq_ignore_ascii_case(&name)) {
+            self.hide_around_essentials(&resolved(&entry.path()), &mut found.hidden);
+            return None;
+        }
         if kind.is_symlink() {
             return self.inspect_link(&entry.path(), &name, found);
         }

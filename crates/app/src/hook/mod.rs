@@ -1,0 +1,121 @@
+//! `deliberation hook HOST`: one event in, at most one reply out.
+//!
+//! Hosts take exit status 2 for a block, so no path here ends with it, and the arguments do not go through `clap`.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, Write};
+use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use deliberation_core::council::messages::Message;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::environment;
+use crate::hosts::{HOSTS, Happening, HookEvent, HostRow};
+use crate::render::{inert, inert_line};
+use crate::service::Service;
+use crate::service::council::Watched;
+use crate::service::council::turn::Verdict;
+use crate::service::run::Caller;
+
+const USAGE: &str = "usage: deliberation hook claude|codex|gemini|cursor [--time-limit SECONDS]";
+const USUAL_LIMIT: Duration = Duration::from_mins(5);
+/// Kept back from the host's limit: half to finish a check that was stopped, and half to answer without it.
+const MARGIN: Duration = Duration::from_secs(6);
+
+/// `None` unless this process was started as a hook.
+pub fn main(arguments: &[OsString]) -> Option<ExitCode> {
+    let words: Vec<&str> = arguments.iter().skip(1).map(|word| word.to_str().unwrap_or_default()).collect();
+    let (name, host_limit) = match words.as_slice() {
+        ["hook", .., "-h" | "--help"] => return None,
+        ["hook", name] => (*name, None),
+        ["hook", name, "--time-limit", seconds] if seconds.parse::<u32>().is_ok() => (*name, seconds.parse().ok()),
+        ["hook", ..] => ("", None),
+        _ => return None,
+    };
+    let Some(host) = HOSTS.iter().find(|host| host.name == name) else {
+        let _ = writeln!(io::stderr(), "{USAGE}");
+        return Some(ExitCode::FAILURE);
+    };
+    if let Some(verdict) = verdict(host, host_limit.map(Duration::from_secs)) {
+        answer(host, &verdict);
+    }
+    Some(ExitCode::SUCCESS)
+}
+
+fn verdict(host: &'static HostRow, host_limit: Option<Duration>) -> Option<Verdict> {
+    let started = Instant::now();
+    let event = host.read(&payload()?)?;
+    let environment = environment::capture().ok()?;
+    if environment.get("COUNCIL_REVIEWER") == Some("1") {
+        return None;
+    }
+    let is_stop = matches!(event.happening, Happening::Stop(_));
+    let watched = Watched::find(&environment, &event.cwd, &event.chat).transpose()?;
+    if host.is_headless(&event, &environment) {
+        return None;
+    }
+    let verdict = match watched {
+        Ok(watched) => {
+            let host_limit = host_limit.unwrap_or_else(|| host.time_limit(&environment, watched.top()));
+            in_time(Service::new(environment), host, event, watched, started, host_limit)
+        }
+        Err(error) => Verdict::broken(&error.to_string()),
+    };
+    // At a prompt there is no verdict to give; what went wrong shows at the stop.
+    is_stop.then_some(verdict)
+}
+
+/// One JSON value, without waiting for a host to close the pipe. Cursor on Windows puts a byte order mark first.
+fn payload() -> Option<Value> {
+    let mut stdin = io::stdin().lock();
+    if stdin.fill_buf().ok()?.starts_with("\u{feff}".as_bytes()) {
+        stdin.consume(3);
+    }
+    Value::deserialize(&mut serde_json::Deserializer::from_reader(stdin)).ok()
+}
+
+/// The work has a thread of its own, so that neither a panic nor a stuck disk can keep the turn from ending.
+fn in_time(
+    service: Service,
+    host: &'static HostRow,
+    event: HookEvent,
+    watched: Watched,
+    started: Instant,
+    host_limit: Duration,
+) -> Verdict {
+    let margin = MARGIN.min(host_limit / 3);
+    let limit = service.council_time_limit().unwrap_or(USUAL_LIMIT).min(host_limit - margin);
+    let deadline = started + limit;
+    let (sender, result) = mpsc::channel();
+    let work = move || {
+        let caller = Caller { host: host.identity(), cancel: CancellationToken::new(), on_event: Arc::new(|_| {}) };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let verdict = runtime.map_err(|error| error.to_string()).and_then(|runtime| {
+            let verdict = runtime.block_on(service.on_hook(host, &event, &watched, deadline.into(), &caller));
+            runtime.shutdown_background();
+            verdict.map_err(|error| error.to_string())
+        });
+        service.close();
+        let _ = sender.send(verdict.unwrap_or_else(|why| Verdict::broken(&why)));
+    };
+    let _ = thread::Builder::new().stack_size(8 << 20).spawn(work);
+    match result.recv_timeout((deadline + margin / 2).saturating_duration_since(Instant::now())) {
+        Ok(verdict) => verdict,
+        Err(mpsc::RecvTimeoutError::Timeout) => Verdict::saying(Message::OutOfTime),
+        Err(mpsc::RecvTimeoutError::Disconnected) => Verdict::broken("the check crashed"),
+    }
+}
+
+fn answer(host: &HostRow, Verdict { remarks, block }: &Verdict) {
+    let line = (!remarks.is_empty()).then(|| inert_line(&format!("{} {}", Message::Name, remarks.join(" "))));
+    let _ = match (host.reply(line.as_deref(), block.as_deref().map(inert).as_deref()), line) {
+        (Some(reply), _) => writeln!(io::stdout(), "{reply}"),
+        (None, Some(line)) => writeln!(io::stderr(), "{line}"),
+        (None, None) => Ok(()),
+    };
+}

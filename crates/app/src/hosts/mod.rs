@@ -1,0 +1,195 @@
+//! The agents that call our hook. They differ in names and limits, which are rows here, and in their transcripts.
+
+mod time_limit;
+mod transcript;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use deliberation_core::environment::Environment;
+use deliberation_core::host::Host;
+use deliberation_core::review::packet::Command;
+use serde_json::{Value, json};
+
+use self::transcript::Transcript;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Claude,
+    Codex,
+    Gemini,
+    Cursor,
+}
+
+#[derive(Debug)]
+pub struct HostRow {
+    pub name: &'static str,
+    dialect: Dialect,
+    prompt_event: &'static str,
+    stop_event: &'static str,
+    /// Its folder, under the home folder and in a project, and the variable that moves the first.
+    folder: (&'static str, Option<&'static str>),
+    hook_files: &'static [&'static str],
+    /// What one unit of a hook's `timeout` is, and how long a hook gets without one.
+    timeout_unit: Duration,
+    default_timeout: Duration,
+    /// The longest reason for a block that reaches the agent whole.
+    pub reason_bytes: usize,
+    /// After a block, the answer that it reports begins with the earlier ones.
+    pub repeats_answers: bool,
+}
+
+const CLAUDE: HostRow = HostRow {
+    name: "claude",
+    dialect: Dialect::Claude,
+    prompt_event: "UserPromptSubmit",
+    stop_event: "Stop",
+    folder: (".claude", Some("CLAUDE_CONFIG_DIR")),
+    hook_files: &["settings.json", "settings.local.json"],
+    timeout_unit: Duration::from_secs(1),
+    default_timeout: Duration::from_secs(600),
+    reason_bytes: 9000,
+    repeats_answers: false,
+};
+
+pub static HOSTS: [HostRow; 4] = [
+    CLAUDE,
+    HostRow {
+        name: "codex",
+        dialect: Dialect::Codex,
+        folder: (".codex", Some("CODEX_HOME")),
+        hook_files: &["hooks.json"],
+        ..CLAUDE
+    },
+    HostRow {
+        name: "gemini",
+        dialect: Dialect::Gemini,
+        prompt_event: "BeforeAgent",
+        stop_event: "AfterAgent",
+        folder: (".gemini", None),
+        hook_files: &["settings.json"],
+        timeout_unit: Duration::from_millis(1),
+        default_timeout: Duration::from_secs(60),
+        repeats_answers: true,
+        ..CLAUDE
+    },
+    HostRow {
+        name: "cursor",
+        dialect: Dialect::Cursor,
+        prompt_event: "beforeSubmitPrompt",
+        stop_event: "stop",
+        folder: (".cursor", None),
+        hook_files: &["hooks.json"],
+        default_timeout: Duration::from_secs(60),
+        ..CLAUDE
+    },
+];
+
+#[derive(Debug)]
+pub struct HookEvent {
+    pub chat: String,
+    pub cwd: PathBuf,
+    pub turn_id: Option<String>,
+    transcript: Option<PathBuf>,
+    pub happening: Happening,
+}
+
+#[derive(Debug)]
+pub enum Happening {
+    Prompt(String),
+    Stop(Stop),
+    /// Cursor reports these two apart from the stop.
+    Answer(String),
+    Command(Command),
+}
+
+#[derive(Debug)]
+pub struct Stop {
+    pub answer: Option<String>,
+    /// Some hook, not necessarily ours, has sent the agent back in this turn.
+    pub is_after_block: bool,
+    /// A subagent is still at work.
+    pub has_background_work: bool,
+}
+
+impl HostRow {
+    /// `None` for an event that is no concern of the council's.
+    pub fn read(&self, payload: &Value) -> Option<HookEvent> {
+        let text = |keys: &[&str]| keys.iter().find_map(|key| payload[key].as_str()).map(str::to_owned);
+        // Cursor also runs Claude Code's hooks, and the turn would be checked twice.
+        if self.dialect != Dialect::Cursor && !payload["cursor_version"].is_null() {
+            return None;
+        }
+        let is_agent = |task: &Value| task["type"].as_str().is_some_and(|kind| kind.contains("agent"));
+        let happening = match payload["hook_event_name"].as_str()? {
+            name if name == self.prompt_event => Happening::Prompt(text(&["prompt"]).unwrap_or_default()),
+            name if name == self.stop_event && text(&["status"]).is_none_or(|status| status == "completed") => {
+                Happening::Stop(Stop {
+                    answer: text(&["last_assistant_message", "prompt_response"]),
+                    is_after_block: payload["stop_hook_active"] == true || payload["loop_count"].as_u64() > Some(0),
+                    has_background_work: payload["background_tasks"]
+                        .as_array()
+                        .is_some_and(|all| all.iter().any(is_agent)),
+                })
+            }
+            "afterAgentResponse" => Happening::Answer(text(&["text"])?),
+            "afterShellExecution" => Happening::Command(Command {
+                line: text(&["command"])?,
+                output: text(&["output"]).unwrap_or_default(),
+                ..Command::default()
+            }),
+            _ => return None,
+        };
+        let root = payload["workspace_roots"][0].as_str().map(str::to_owned);
+        Some(HookEvent {
+            chat: text(&["conversation_id", "session_id"])?,
+            cwd: root.or(text(&["cwd"])).unwrap_or_default().into(),
+            turn_id: text(&["prompt_id", "turn_id"]),
+            transcript: text(&["transcript_path"]).map(PathBuf::from),
+            happening,
+        })
+    }
+
+    /// The text for stdout. Cursor has no way to show the user a line.
+    pub fn reply(&self, line: Option<&str>, block: Option<&str>) -> Option<Value> {
+        match (self.dialect, line, block) {
+            (Dialect::Cursor, _, block) => block.map(|reason| json!({ "followup_message": reason })),
+            (_, line, Some(reason)) => Some(json!({ "decision": "block", "reason": reason, "systemMessage": line })),
+            (_, line, None) => line.map(|line| json!({ "systemMessage": line })),
+        }
+    }
+
+    pub fn identity(&self) -> Option<Host> {
+        Host::identify(Some(self.name), &Environment::default())
+    }
+
+    /// Nobody is there to read a verdict. Gemini and Cursor give no sign of this.
+    pub fn is_headless(&self, event: &HookEvent, environment: &Environment) -> bool {
+        match self.dialect {
+            Dialect::Claude => match environment.get("CLAUDE_CODE_SESSION_ATTENDED") {
+                Some(attended) => attended == "0",
+                None => environment.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk")),
+            },
+            Dialect::Codex => event.transcript.as_deref().is_some_and(transcript::is_codex_exec),
+            Dialect::Gemini | Dialect::Cursor => false,
+        }
+    }
+
+    /// Whether the text alone shows that the host wrote this prompt.
+    pub fn is_own_prompt(&self, prompt: &str) -> bool {
+        ["<task-notification>", "<hook_prompt", "Stop hook feedback"]
+            .iter()
+            .any(|tag| prompt.trim_start().starts_with(tag))
+    }
+
+    /// Whether every prompt since `offset` came from a plugin or a task, which only Claude Code's transcript tells.
+    /// Moves `offset` to the transcript's end.
+    pub fn was_prompted_by_machine(&self, event: &HookEvent, offset: &mut u64) -> bool {
+        let path = event.transcript.as_deref().filter(|_| self.dialect == Dialect::Claude);
+        path.and_then(|path| transcript::has_only_machine_prompts(path, offset)).unwrap_or_default()
+    }
+
+    pub fn transcript(&self, event: &HookEvent) -> Option<Transcript> {
+        transcript::read(self.dialect, event.transcript.as_deref()?)
+    }
+}

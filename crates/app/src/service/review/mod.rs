@@ -1,0 +1,131 @@
+//! `review`: any change, checked by the engine that the council uses.
+
+pub(super) mod engine;
+mod reviewers;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use deliberation_core::config::Config;
+use deliberation_core::packet::Attachment;
+use deliberation_core::review::packet::Subject;
+use deliberation_core::review::reviewers::Bench;
+use deliberation_core::review::{Kind, Review};
+use deliberation_core::secrets::files::is_secret;
+use deliberation_store::Lifetime;
+use serde::Serialize;
+
+use self::engine::Assignment;
+use super::ask::{DryRun, Packet};
+use super::brief::Contents;
+use super::run::{Caller, Summary};
+use super::{Error, Service};
+use crate::workspace::gate::Gate;
+use crate::workspace::git::library::Library;
+use crate::workspace::git::scope::{Change, Scope};
+use crate::workspace::git::snapshot::Project;
+use crate::workspace::{Workspace, specs, text};
+
+/// Some fifty calls to each reviewer. Past it, the range is most likely wrong.
+const MOST_DIFF_BYTES: usize = 5_000_000;
+
+pub struct Commission {
+    pub scope: Scope,
+    /// A file, or the requirements themselves.
+    pub accept: Option<String>,
+    /// A person may name a file anywhere; a model, only one that it could attach.
+    pub is_from_person: bool,
+    pub is_deep: bool,
+    pub cwd: Option<PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Reviewed {
+    #[serde(flatten)]
+    pub review: Review,
+    /// The outcome in words, with whatever qualifies it.
+    pub message: String,
+    pub redactions: usize,
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The files that findings cite, masked, for showing the code around them.
+    #[serde(skip)]
+    pub sources: HashMap<String, Arc<str>>,
+}
+
+impl Service {
+    pub async fn review(&self, commission: Commission, caller: &Caller) -> Result<Reviewed, Error> {
+        let prepared = caller.cancel.run_until_cancelled(self.prepare_review(commission, caller)).await;
+        let (assignment, mut library) = prepared.ok_or(Error::Cancelled)??;
+        self.examine(assignment, &mut library, caller).await
+    }
+
+    pub async fn review_dry_run(&self, commission: Commission, caller: &Caller) -> Result<DryRun, Error> {
+        let (mut assignment, mut library) = self.prepare_review(commission, caller).await?;
+        let (packet, requests, redactions) = assignment.lay_out(&mut library.redactor);
+        let Assignment { reviewers, config, .. } = &assignment;
+        let report = |seat| self.report(seat, &reviewers.rests, caller.host.as_ref());
+        let packets = packet.parts.iter().zip(requests).map(|(part, request)| Packet {
+            seats: reviewers.seats.iter().map(report).collect(),
+            bytes: request.bytes(),
+            estimated_tokens: request.estimated_tokens(),
+            instructions: request.instructions,
+            text: Arc::clone(&part.text),
+        });
+        let skipped = packet.skipped.iter().map(|skipped| format!("{} is skipped ({})", skipped.file, skipped.why));
+        let missing = reviewers.missing.iter().map(|setback| setback.message.clone());
+        let warnings = config.warnings.iter().cloned().chain(missing).chain(skipped).collect();
+        let contents = Contents { redactions, ..Contents::default() };
+        Ok(DryRun { dry_run: true, packets: packets.collect(), contents, warnings })
+    }
+
+    async fn prepare_review(&self, commission: Commission, caller: &Caller) -> Result<(Assignment, Library), Error> {
+        let config: Arc<Config> = self.config().await?;
+        let workspace = self.workspace(commission.cwd.as_deref())?;
+        let spec = commission.accept.as_ref().map(|spec| self.spec(spec, commission.is_from_person, &workspace));
+        let specs = Vec::from_iter(spec.transpose()?);
+        let kind = if specs.is_empty() { Kind::Bugs } else { Kind::Acceptance };
+        let bench = Bench::of(kind, commission.is_deep);
+        let reviewers = self.reviewers(&config, bench, caller.host.as_ref()).await?;
+        let mut library = Library::new(self.redactor(&config, &reviewers.seats).await);
+        let project = Project { environment: &self.environment, top: &workspace.top };
+        let Change { edits, before, after } = project.change(&commission.scope, &mut library).await?;
+        let guidelines = project.guidelines(&before, &edits, &mut library).await?;
+        let (files, skipped) = library.changes(&edits);
+        let assignment = Assignment {
+            tool: "review",
+            subject: Subject { kind, files, skipped, guidelines, specs, ..Subject::default() },
+            rejected: Vec::new(),
+            workspace: workspace.whole_project(),
+            after,
+            reviewers,
+            config,
+            most_diff_bytes: MOST_DIFF_BYTES,
+            deadline: None,
+            lifetime: Lifetime::Answer,
+        };
+        Ok((assignment, library))
+    }
+
+    fn spec(&self, spec: &str, is_from_person: bool, workspace: &Workspace) -> Result<Attachment, Error> {
+        let refused = |why: String| Error::Argument(format!("Cannot read the specification `{spec}`: {why}."));
+        let path = match spec.starts_with('~') {
+            true => self.environment.absolute(Path::new(spec)),
+            false => workspace.root.join(spec),
+        };
+        let is_prose = spec.trim().contains(char::is_whitespace) && !spec.ends_with(".md") && !spec.ends_with(".txt");
+        if is_prose && !path.exists() {
+            return Ok(Attachment { path: "the request".into(), text: spec.to_owned() });
+        }
+        let is_open = is_from_person && !is_secret(&path) && dunce::canonicalize(&path).is_ok_and(|to| !is_secret(&to));
+        if !is_open {
+            Gate::new(&workspace.whole_project()).admit(&path).map_err(|refusal| refused(refusal.to_string()))?;
+        }
+        let text = text::read_file(&path, specs::MOST_BYTES).map_err(|error| refused(error.to_string()))?.text;
+        if text.trim().is_empty() {
+            return Err(refused("it is empty".into()));
+        }
+        Ok(Attachment { path: spec.to_owned(), text })
+    }
+}

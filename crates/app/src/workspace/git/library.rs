@@ -1,0 +1,128 @@
+//! The versions of files that snapshots refer to. Text is masked as it comes in, so no secret is ever stored.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use deliberation_core::review::diff::{self, FileChange};
+use deliberation_core::review::skip::{Skipped, Why};
+use deliberation_core::secrets::Redactor;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::workspace::text::{self, TextError};
+
+pub const LARGEST_TEXT: usize = 4 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Version {
+    /// The key of a text in the library.
+    Text(String),
+    /// Not held, with something that changes when the file does.
+    Opaque(Why, String),
+}
+
+impl Version {
+    pub fn submodule() -> Self {
+        Self::Opaque(Why::Submodule, String::new())
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        if let Self::Text(key) = self { Some(key) } else { None }
+    }
+}
+
+/// `None` is a file that does not exist.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+}
+
+/// By path.
+pub type Edits = BTreeMap<String, Edit>;
+
+pub struct Library {
+    pub texts: HashMap<String, Arc<str>>,
+    pub redactor: Redactor,
+}
+
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:.32x}", Sha256::digest(bytes))
+}
+
+pub fn decode(bytes: &[u8]) -> Result<String, Version> {
+    text::read(bytes, LARGEST_TEXT).map(|decoded| decoded.text).map_err(|error| {
+        Version::Opaque(if matches!(error, TextError::Binary) { Why::Binary } else { Why::TooLarge }, digest(bytes))
+    })
+}
+
+impl Library {
+    pub fn new(redactor: Redactor) -> Self {
+        Self { texts: HashMap::new(), redactor }
+    }
+
+    /// Masks the texts together and holds them. What is not text passes through.
+    pub fn add_all(&mut self, contents: Vec<Result<String, Version>>) -> Vec<Version> {
+        let mut masked = self.redactor.mask_all(contents.iter().filter_map(|text| text.as_deref().ok())).into_iter();
+        let version = |content: &Result<String, Version>| match content {
+            Ok(_) => self.hold(&masked.next().unwrap_or_default()),
+            Err(opaque) => opaque.clone(),
+        };
+        contents.iter().map(version).collect()
+    }
+
+    fn hold(&mut self, text: &str) -> Version {
+        let key = digest(text);
+        self.texts.entry(key.clone()).or_insert_with(|| text.into());
+        Version::Text(key)
+    }
+
+    pub fn text(&self, version: &Version) -> Result<&Arc<str>, Why> {
+        match version {
+            Version::Text(key) => self.texts.get(key).ok_or(Why::Unreadable),
+            Version::Opaque(why, _) => Err(*why),
+        }
+    }
+
+    /// `base` with someone else's edit made to it too, so that their edit drops out of a diff against the result.
+    pub fn replay(&mut self, theirs: &Edit, base: Option<Version>) -> Option<Version> {
+        if base == theirs.old {
+            return theirs.new.clone();
+        }
+        let text = |version: &Option<Version>| self.text(version.as_ref()?).ok().cloned();
+        match (text(&theirs.old), text(&theirs.new), text(&base)) {
+            (Some(from), Some(to), Some(text)) if from != to => Some(self.hold(&diff::replay(&from, &to, &text))),
+            _ => base,
+        }
+    }
+
+    /// Adds later edits to earlier ones, leaving out whatever happened to those files in between.
+    pub fn follow(&mut self, edits: &mut Edits, later: &Edits) {
+        for (path, next) in later {
+            let old = match edits.remove(path) {
+                Some(earlier) => self.replay(&Edit { old: earlier.new, new: next.old.clone() }, earlier.old),
+                None => next.old.clone(),
+            };
+            if old != next.new {
+                edits.insert(path.clone(), Edit { old, new: next.new.clone() });
+            }
+        }
+    }
+
+    /// The edits that can be shown as a diff, and those that cannot.
+    pub fn changes<'a>(
+        &self,
+        edits: impl IntoIterator<Item = (&'a String, &'a Edit)>,
+    ) -> (Vec<FileChange>, Vec<Skipped>) {
+        let (mut files, mut skipped) = (Vec::new(), Vec::new());
+        for (path, edit) in edits {
+            let [old, new] =
+                [&edit.old, &edit.new].map(|side| side.as_ref().map(|v| self.text(v).cloned()).transpose());
+            match (old, new) {
+                (Ok(old), Ok(new)) => files.push(FileChange { path: path.clone(), old, new }),
+                (_, Err(why)) | (Err(why), _) => skipped.push(Skipped { file: path.clone(), why }),
+            }
+        }
+        (files, skipped)
+    }
+}
