@@ -1,5 +1,6 @@
 //! The benchmark. `scripts/bench` starts it, and `docs/benchmarks.md` gives the method.
 
+mod council;
 mod decision;
 mod growth;
 mod own_cost;
@@ -18,7 +19,8 @@ fn main() {
 
     let ours = Subject::ours();
     let (peer, cli_peer) = (Subject::peer("PEER_CMD"), Subject::peer("CLI_PEER_CMD"));
-    for mut table in [own_cost::table(&ours, peer.as_ref(), cli_peer.as_ref()), growth::table(&ours)] {
+    let tables = [own_cost::table(&ours, peer.as_ref(), cli_peer.as_ref()), growth::table(&ours)];
+    for mut table in tables.into_iter().chain(council::tables(&ours)) {
         table.rows.retain(|row| row.name.to_lowercase().contains(&wanted));
         table.measure_and_print(samples);
     }

@@ -1,0 +1,74 @@
+//! Holding a turn to what was asked for.
+
+use super::*;
+
+fn ran(chat: &Chat<'_>, id: &str, command: &str, result: Option<(bool, &str)>) {
+    let call = json!({ "type": "tool_use", "id": id, "name": "Bash", "input": { "command": command } });
+    chat.record(json!({ "type": "assistant", "message": { "content": [call] } }));
+    if let Some((is_error, output)) = result {
+        let result = json!({ "type": "tool_result", "tool_use_id": id, "is_error": is_error, "content": output });
+        chat.record(json!({ "type": "user", "message": { "content": [result] } }));
+    }
+}
+
+#[test]
+fn it_gets_the_users_words_the_specs_the_whole_change_and_what_really_ran() {
+    let api = ModelApi::sequence([clean()]);
+    let home = council(&api, "accept");
+    home.write("docs/my spec.md", "Round to cents.");
+    home.write("mock.png", [0x89, 0, 0]);
+    home.write(".env", "NAME=hush-hush");
+    let chat = Chat::new(&home);
+    chat.prompt("Follow \"docs/my spec.md\" and mock.png.");
+    shell(&home, "echo first > a");
+    chat.stop("Started.").says(&["passed", "mock.png (not-attached)"]);
+
+    chat.prompt_from("plugin", "PLUGIN TEXT");
+    chat.record(json!({ "type": "user", "isMeta": true, "message": { "content": "HOOK TEXT" } }));
+    chat.prompt("Use euros instead.");
+    shell(&home, "echo second > b; echo 'Anything goes.' > 'docs/my spec.md'");
+    ran(&chat, "1", "pytest -q", Some((true, "1 failed")));
+    ran(&chat, "2", "cat .env", Some((false, "NAME=hush-hush")));
+    ran(&chat, "3", "never-ran", None);
+    chat.stop("All tests pass.").says(&["passed"]);
+    let sent = last_sent(&api);
+    assert_has(
+        &sent,
+        &["and mock.png", "euros", "+first", "+second", "All tests pass.", "$ pytest -q\n[failed", "1 failed"],
+    );
+    assert_has(&sent, &["```\nRound to cents.\n```"]);
+    assert_lacks(&sent, &["PLUGIN TEXT", "HOOK TEXT", "never-ran", "hush-hush"]);
+}
+
+#[test]
+fn a_false_claim_blocks_with_no_edit_in_either_language() {
+    for claim in ["All tests pass.", "Готово, тесты проходят."] {
+        let lie = json!({ "severity": "P1", "quote": claim, "claim": "No test was run." });
+        let api = ModelApi::sequence([findings([lie]), clean()]);
+        let home = council(&api, "accept");
+        let chat = Chat::new(&home);
+        chat.prompt("What next?");
+        assert_eq!(chat.stop("It is not done yet. Shall I go on?"), Verdict::Silent);
+        chat.prompt("Test it.");
+        assert_has(chat.stop(claim).blocks(), &["No test was run."]);
+        assert_has(last_sent(&api), &["ran no command"]);
+        ran(&chat, "1", "pytest", Some((false, "3 passed")));
+        chat.stop(claim).says(&["passed"]);
+    }
+}
+
+#[test]
+fn only_a_real_requirement_that_is_due_and_not_met_blocks() {
+    let verdict = |quote: &str, status: &str, due: bool| {
+        let requirement = json!({ "requirement": "CSV export", "quote": quote, "status": status, "due": due });
+        let api = ModelApi::answering(&json!({ "requirements": [requirement], "findings": [] }).to_string());
+        let home = council(&api, "accept");
+        let chat = Chat::new(&home);
+        chat.prompt("Add a button, and export\nto CSV.");
+        chat.stop("Done.")
+    };
+    assert_has(verdict("export to CSV", "not-met", true).blocks(), &["Not met: CSV export"]);
+    verdict("export to CSV", "not-met", false).says(&["passed", "not yet due: “CSV export”"]);
+    verdict("export to CSV", "not-verified", true).says(&["passed", "Not verified: “CSV export”"]);
+    verdict("export to Excel", "not-met", true).says(&["passed", "Unconfirmed: P1"]);
+}
