@@ -37,3 +37,15 @@ fn no_file_outlives_its_row() {
         }
     }
 }
+
+#[test]
+fn claude_code_always_holds_under_1500_characters_of_ours() {
+    let mut context = include_str!("../../../assets/prompts/host-instructions.md").to_owned();
+    for (path, text) in native::files().iter().filter(|(path, _)| path.starts_with("plugin/claude-code/")) {
+        let field = |key| text.lines().find_map(|line| line.strip_prefix(key)).map(|value| value.trim_matches('"'));
+        if path.ends_with(".md") && field("disable-model-invocation: ").is_none() {
+            context += &format!("- deliberation:{}: {}\n", field("name: ").unwrap(), field("description: ").unwrap());
+        }
+    }
+    assert!(context.contains("security-analyst") && context.chars().count() < 1500, "{}: {context}", context.len());
+}

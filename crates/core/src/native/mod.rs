@@ -1,10 +1,12 @@
 //! The files that hosts install, made from `assets/`. The repository holds a copy of each, which a test keeps equal.
 
+mod claude_code;
 mod commands;
 mod other_hosts;
 
 use serde_json::Value;
 
+pub use self::claude_code::aliases;
 pub use self::commands::Command;
 
 /// A path from the repository's root, with `/` between its parts, and the file's text.
@@ -12,8 +14,8 @@ pub type File = (String, String);
 
 /// Every native file. `setup` installs from this list too, so a file that is written by hand joins it as it is.
 pub fn files() -> Vec<File> {
-    [other_hosts::codex(), other_hosts::cursor(), other_hosts::gemini(), other_hosts::kiro(), other_hosts::opencode()]
-        .concat()
+    use other_hosts::{codex, cursor, gemini, kiro, opencode};
+    [claude_code::files(), codex(), cursor(), gemini(), kiro(), opencode()].concat()
 }
 
 fn json_file(path: impl Into<String>, value: Value) -> File {

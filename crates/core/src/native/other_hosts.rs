@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use super::{Command, File, json_file, markdown_file};
 use crate::install::{HOOK_SECONDS, Launch, NAME, Target, key_variables};
 
-const SUMMARY: &str = "Second opinions from other models: ask a panel, argue a plan to consensus, review a change.";
+pub(super) const SUMMARY: &str =
+    "Second opinions from other models: ask a panel, argue a plan to consensus, review a change.";
 
-fn manifest() -> Value {
+pub(super) fn manifest() -> Value {
     json!({ "name": NAME, "version": env!("CARGO_PKG_VERSION"), "description": SUMMARY })
 }
 
-fn servers(host: &str) -> Value {
+pub(super) fn servers(host: &str) -> Value {
     let launch = Launch { program: NAME.into(), variables: key_variables().collect() };
     json!({ NAME: Target::named(host).map(|target| target.server_entry(&launch)) })
 }
