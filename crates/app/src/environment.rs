@@ -19,6 +19,7 @@ pub fn capture() -> io::Result<Environment> {
         config_file: folders.config_dir().join("deliberation").join("config.json"),
         // Windows has no state folder; there the cache folder is the local, non-roaming one.
         state_dir: folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("deliberation"),
+        cache_dir: folders.cache_dir().join("deliberation"),
     };
     if let Some(path) = environment.get_os("DELIBERATION_CONFIG").map(PathBuf::from) {
         environment.config_file = environment.absolute(&path);

@@ -98,9 +98,7 @@ impl Totals {
     }
 
     pub fn add(&mut self, answer: &Answer) {
-        if let Some(usage) = answer.usage {
-            self.usage = Some(self.usage.unwrap_or_default() + usage);
-        }
+        self.usage = self.usage.into_iter().chain(answer.usage).reduce(Usage::plus);
         match answer.cost {
             Some(cost @ (Cost::Billed(usd) | Cost::Estimated(usd))) => {
                 *self.cost.usd.get_or_insert_default() += usd;

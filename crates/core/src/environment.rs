@@ -16,6 +16,8 @@ pub struct Environment {
     pub config_file: PathBuf,
     /// Holds the store. No adviser may read it.
     pub state_dir: PathBuf,
+    /// Holds what can be fetched again.
+    pub cache_dir: PathBuf,
 }
 
 impl Environment {

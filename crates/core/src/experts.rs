@@ -65,6 +65,10 @@ impl Expert {
         Self::parse(ARBITER.0, ARBITER.1)
     }
 
+    pub fn searches_the_web(&self) -> bool {
+        self.name == "researcher"
+    }
+
     pub fn is_blank(&self) -> bool {
         self.persona.is_empty()
     }

@@ -1,6 +1,7 @@
 //! The rules of the product. Nothing here touches a file, a socket, a process or a clock.
 
 pub mod answer;
+pub mod catalogue;
 pub mod check;
 pub mod config;
 pub mod consensus;

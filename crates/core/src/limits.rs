@@ -4,6 +4,9 @@ const MIB: usize = 1024 * 1024;
 
 /// Instructions, question and attachments together: about three million tokens.
 pub const PACKET_BYTES: usize = 12 * MIB;
+/// The most that every vendor takes.
+pub const IMAGE_BYTES: usize = 5 * MIB;
+pub const UPLOAD_BYTES: usize = 48 * MIB;
 pub const CONFIG_BYTES: usize = 4 * MIB;
 pub const EXPERT_BYTES: usize = MIB;
 /// Unless the folder's entry says otherwise; it guards against attaching a whole tree by mistake.

@@ -36,7 +36,7 @@ pub struct Outcome {
 
 /// What an answer rests on besides the packet, and what its seat had to do without.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Trail {
     /// From a web search.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -46,6 +46,8 @@ pub struct Trail {
     pub opened: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uploaded_file_ids: Vec<String>,
 }
 
 impl Trail {
@@ -188,6 +190,14 @@ impl Usage {
     pub fn new(prompt_tokens: u64, completion_tokens: u64, cached_tokens: Option<u64>) -> Self {
         let total_tokens = prompt_tokens.saturating_add(completion_tokens);
         Self { prompt_tokens, completion_tokens, total_tokens, cached_tokens }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self::new(
+            self.prompt_tokens.saturating_add(other.prompt_tokens),
+            self.completion_tokens.saturating_add(other.completion_tokens),
+            self.cached_tokens.into_iter().chain(other.cached_tokens).reduce(u64::saturating_add),
+        )
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Request {
     pub cache_key: Option<String>,
     /// They go with the first turn. A seat that cannot see them says so in its notes.
     pub images: Vec<Image>,
+    /// For a seat that `takes_documents`. They go with the first turn.
+    pub documents: Vec<Document>,
     /// Whether the seat may search the web, where its route can.
     pub web_search: bool,
     /// Set when an API seat may read the repository.
@@ -50,6 +52,31 @@ pub enum Access {
     Read,
     /// Secret files, `.git` and the `protected` paths stay as they are.
     Write { protected: Vec<PathBuf> },
+}
+
+/// A file that the model's server holds or fetches.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Document {
+    /// Text is masked, and other seats get it inline.
+    Upload {
+        label: String,
+        bytes: Arc<[u8]>,
+        is_text: bool,
+    },
+    Id(String),
+    Url(String),
+}
+
+impl Document {
+    /// `None` for text, which is also among the attachments that every seat gets.
+    pub fn label_for_user(&self) -> Option<String> {
+        match self {
+            Self::Upload { label, is_text, .. } => (!is_text).then(|| label.clone()),
+            Self::Id(id) => Some(id.clone()),
+            // Its query may hold a signature.
+            Self::Url(url) => url.split('?').next().map(str::to_owned),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

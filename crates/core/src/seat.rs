@@ -28,6 +28,10 @@ pub struct Seat {
 }
 
 impl Seat {
+    pub fn takes_documents(&self) -> bool {
+        self.vendor == Vendor::Xai && matches!(self.route, Route::Http { format: WireFormat::Responses, .. })
+    }
+
     /// `model` is the one that really runs, which an agent CLI may take from its own settings.
     pub fn family(&self, model: Option<&str>) -> String {
         match &self.configured_family {

@@ -32,24 +32,11 @@ impl Dispatcher {
             place = queue.acquire() => place,
         };
         let call = Call { deadline: call.deadline.min(Instant::now() + call.seat.timeout), ..call };
-        let mut backoff = BACKOFF.into_iter();
+        let mut backoff = Backoff::default();
         loop {
-            let outcome = provider.call(&call).await;
-            let wait = match (&outcome.failure, backoff.next()) {
-                // A writer may have left half a change, which a second attempt would take for the user's.
-                (Some(failure), Some(usual)) if !call.request.writes() && is_worth_retrying(failure, &outcome) => {
-                    failure.retry_after.unwrap_or(usual)
-                }
-                _ => return outcome,
-            };
-            if wait > LONGEST_WAIT || Instant::now() + wait >= call.deadline {
+            let mut outcome = provider.call(&call).await;
+            if !backoff.wait(&call, &mut outcome).await {
                 return outcome;
-            }
-            (call.on_phase)(Phase::Retrying);
-            tokio::select! {
-                biased;
-                failure = call.stopped() => return failure.into(),
-                () = tokio::time::sleep(wait) => {}
             }
         }
     }
@@ -65,11 +52,36 @@ impl Dispatcher {
     }
 }
 
+#[derive(Default)]
+pub(crate) struct Backoff {
+    retries: usize,
+}
+
+impl Backoff {
+    /// Whether to try again now. If the call is stopped meanwhile, that becomes its outcome.
+    pub async fn wait(&mut self, call: &Call<'_>, outcome: &mut Outcome) -> bool {
+        let wait = match (&outcome.failure, BACKOFF.get(self.retries)) {
+            (Some(failure), Some(usual)) if is_worth_retrying(failure, outcome) => {
+                failure.retry_after.unwrap_or(*usual)
+            }
+            _ => return false,
+        };
+        if wait > LONGEST_WAIT || Instant::now() + wait >= call.deadline {
+            return false;
+        }
+        self.retries += 1;
+        (call.on_phase)(Phase::Retrying);
+        let Ok(failure) = tokio::time::timeout(wait, call.stopped()).await else { return true };
+        outcome.failure = Some(failure);
+        false
+    }
+}
+
 /// An attempt that produced anything was paid for, and is not paid for again unasked.
 fn is_worth_retrying(failure: &Failure, outcome: &Outcome) -> bool {
     // Messages counts one token of output before the model has begun.
     let was_paid_for = !outcome.text.is_empty()
         || outcome.usage.is_some_and(|usage| usage.completion_tokens > 1)
         || failure.kind == FailureKind::Empty;
-    failure.retryable && !was_paid_for
+    failure.retryable && !was_paid_for && outcome.trail.opened.is_empty()
 }

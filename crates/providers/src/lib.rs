@@ -1,6 +1,7 @@
 //! Every way of reaching a model, behind one trait: a request goes in, phases and one outcome come out.
 
 mod cli;
+pub mod disk;
 mod dispatch;
 mod http;
 mod keys;
@@ -16,12 +17,15 @@ use deliberation_core::seat::{KeySource, Route, Seat, Setup};
 use futures_util::future::join_all;
 
 use self::dispatch::Dispatcher;
+pub use self::http::catalogue::Catalogue;
+pub use self::http::files::{Files, OWN_PREFIX, RemoteFile};
 pub use self::provider::Call;
 use self::provider::Provider;
 
 pub struct Providers {
     keys: Arc<keys::Keys>,
-    http: http::Http,
+    /// Also has the catalogue of models, and xAI's files.
+    pub http: http::Http,
     agents: cli::Agents,
     dispatcher: Dispatcher,
 }

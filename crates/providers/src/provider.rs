@@ -30,6 +30,14 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
+    pub async fn until_stopped<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        tokio::select! {
+            biased;
+            failure = self.stopped() => Err(failure),
+            done = work => done,
+        }
+    }
+
     /// Resolves at the deadline or on cancellation.
     pub async fn stopped(&self) -> Failure {
         tokio::select! {

@@ -2,7 +2,7 @@
 
 use deliberation_core::answer::{Answer, AnswerError};
 use deliberation_core::config::Retention;
-use deliberation_core::outcome::{Cost, FailureKind, Status, Usage};
+use deliberation_core::outcome::{Cost, FailureKind, Status, Trail, Usage};
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, named_params};
 
@@ -65,7 +65,10 @@ impl Store {
             })?;
         // A provider's reason may quote the prompt, so it counts as text.
         let (message, fix) = call.answer.error.map(|error| (error.message, error.fix)).unwrap_or_default();
+        let trail = Some(&call.answer.trail).filter(|trail| **trail != Trail::default());
+        let trail = trail.and_then(|trail| serde_json::to_string(trail).ok()).unwrap_or_default();
         let texts = [
+            Text::new("trail", trail, Lifetime::Answer),
             Text::new("answer", call.answer.text, Lifetime::Answer),
             Text::new("message", message, Lifetime::Record),
             Text::new("fix", fix, Lifetime::Record),
@@ -116,7 +119,7 @@ fn read_call(row: &Row<'_>, parts: &mut Parts) -> rusqlite::Result<CallRecord> {
         route: row.get("route")?,
         independent: row.get("independent")?,
         resting_until: None,
-        trail: Default::default(),
+        trail: serde_json::from_str(&text("trail")).unwrap_or_default(),
     };
     Ok(CallRecord {
         position: row.get("position")?,

@@ -44,6 +44,11 @@ pub enum Command {
         #[arg(long)]
         wake: bool,
     },
+    /// Search the catalogue of models, or add one to the config
+    Models(super::models::Arguments),
+    /// List or delete the files that were uploaded for Grok
+    #[command(subcommand)]
+    GrokFiles(super::grok_files::Action),
     /// Check the config, seats, logins, sandbox and store, spending no tokens
     Doctor,
     /// Print a recorded run
@@ -85,9 +90,12 @@ pub struct QuestionArguments {
     /// an expert of your own
     #[arg(short, long)]
     pub expert: Option<String>,
-    /// Attach a file or a folder of the workspace; may be repeated
+    /// Attach a file, an image or a folder of the workspace; may be repeated
     #[arg(short = 'f', long = "file", value_name = "PATH")]
     pub files: Vec<PathBuf>,
+    /// Let API seats list, search and read the workspace and its git history
+    #[arg(long)]
+    pub explore: bool,
     /// The most files that one attached folder may hold [default: 50]
     #[arg(long, value_name = "N")]
     pub max_files: Option<usize>,

@@ -95,6 +95,7 @@ impl QuestionArguments {
             developer_instructions: self.instructions,
             cwd: self.cwd,
             reasoning_effort: self.effort,
+            explore: self.explore.then_some(true),
         }
     }
 }

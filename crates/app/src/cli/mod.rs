@@ -4,7 +4,9 @@ mod arguments;
 mod ask;
 mod consensus;
 mod council;
+mod grok_files;
 mod inspect;
+mod models;
 mod output;
 mod review;
 
@@ -57,6 +59,8 @@ async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result
         Command::Council { mode, global } => council::run(service, mode, global, output).await,
         Command::Hook { .. } => Err(Error::Argument("`hook` must be the first argument.".into())),
         Command::Panel { expert, wake } => inspect::panel(service, expert.as_deref(), wake, output).await,
+        Command::Models(arguments) => models::run(service, arguments, output).await,
+        Command::GrokFiles(action) => grok_files::run(service, action, output).await,
         Command::Doctor => inspect::doctor(service, output).await,
         Command::Show { run } => inspect::show(service, run, output).await,
         Command::Mcp => {

@@ -34,11 +34,15 @@ const TOOLS: &[(&str, Action, &str)] = &[
     ),
     ("ask-gpt", Action::Ask(Whom::Seat("codex")), "Ask GPT through the Codex CLI, which can read the workspace."),
     ("ask-gemini", Action::Ask(Whom::Seat("gemini")), "Ask Gemini through its CLI, which can read the workspace."),
-    ("ask-grok", Action::Ask(Whom::Seat("grok")), "Ask Grok through the xAI API. It sees only the prompt and files."),
+    (
+        "ask-grok",
+        Action::Ask(Whom::Seat("grok")),
+        "Ask Grok through the xAI API. Without explore it sees only prompt and files.",
+    ),
     (
         "ask-openrouter",
         Action::Ask(Whom::Seat("openrouter")),
-        "Ask the default OpenRouter model. It sees only the prompt and files. For other models use ask-one.",
+        "Ask the default OpenRouter model. Without explore it sees only prompt and files. For other models use ask-one.",
     ),
     (
         "consensus",
@@ -100,6 +104,7 @@ fn ask_properties(whom: Whom) -> Value {
             "items": { "type": "object", "properties": { "path": { "type": "string" }, "dir": { "type": "string" } } },
         },
         "cwd": text("Workspace folder"),
+        "explore": { "type": "boolean", "description": "API seats may read cwd" },
         "developerInstructions": text("Replaces the persona"),
         "reasoningEffort": { "type": "string", "enum": ["none", "low", "medium", "high"] },
     });
@@ -113,6 +118,9 @@ fn ask_properties(whom: Whom) -> Value {
         let entry = &mut properties["files"]["items"]["properties"];
         entry["include"] = globs.clone();
         entry["exclude"] = globs;
+        entry["mode"] = json!({ "type": "string", "enum": ["auto", "inline", "upload"] });
+        entry["file_id"] = text("Grok only");
+        entry["file_url"] = text("Grok only");
         entry["maxFiles"] = json!({ "type": "integer", "description": "For a dir; default 50" });
     }
     if whom == Whom::Named {

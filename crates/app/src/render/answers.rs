@@ -1,7 +1,7 @@
 //! Answers, and the lines that sum up a run.
 
 use deliberation_core::answer::{Answer, TotalCost, Totals};
-use deliberation_core::outcome::Status;
+use deliberation_core::outcome::{Source, Status, Trail};
 
 use super::{BAD, BOLD, CAUTION, DIM, Page, consensus, counted, inert_line, paint, seconds};
 use crate::service::brief::Contents;
@@ -28,7 +28,16 @@ pub fn answer(answer: &Answer, page: Page) -> String {
             message => format!("{label}: {}\n{}\n", inert_line(message), inert_line(&error.fix)),
         };
     }
-    text + "\n"
+    text + &trail(&answer.trail) + "\n"
+}
+
+pub fn trail(trail: &Trail) -> String {
+    let opened = (!trail.opened.is_empty()).then(|| format!("Opened: {}", trail.opened.join(", ")));
+    let source = |source: &Source| format!("Source: {} {}", source.url, source.title.as_deref().unwrap_or_default());
+    let read =
+        opened.into_iter().chain(trail.sources.iter().map(source)).map(|line| paint(DIM, inert_line(line.trim_end())));
+    let notes = trail.notes.iter().map(|note| format!("{} {}", paint(CAUTION, "note:"), inert_line(note)));
+    read.chain(notes).map(|line| line + "\n").collect()
 }
 
 /// What went out besides the question, and what stayed behind.

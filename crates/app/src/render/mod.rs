@@ -3,8 +3,10 @@
 pub mod answers;
 pub mod consensus;
 pub mod grid;
+pub mod grok_files;
 pub mod live;
 mod markdown;
+pub mod models;
 pub mod review;
 pub mod seats;
 

@@ -50,7 +50,12 @@ pub fn dry_run(dry_run: &DryRun) -> String {
                 text += &format!("{}\n{}\n", paint(DIM, format!("----- {title} -----")), inert(body));
             }
         }
-        let size = format!("{}, about {} tokens, price unknown", describe_bytes(packet.bytes), packet.estimated_tokens);
+        let price = match packet.seats.iter().filter_map(|seat| seat.input_usd).reduce(|a, b| a + b) {
+            Some(usd) if packet.seats.iter().all(|seat| seat.input_usd.is_some()) => format!("about ${usd:.4} to send"),
+            Some(usd) => format!("about ${usd:.4} to send where the price is known"),
+            None => "price unknown".to_owned(),
+        };
+        let size = format!("{}, about {} tokens, {price}", describe_bytes(packet.bytes), packet.estimated_tokens);
         text += &format!("{}\n{}\n", paint(DIM, format!("----- {size}, to: -----")), seats(&packet.seats));
     }
     text + &answers::contents(&dry_run.contents) + "Dry run: nothing was sent.\n"

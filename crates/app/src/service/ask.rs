@@ -152,6 +152,7 @@ impl Service {
         let mut packets: Vec<Packet> = Vec::new();
         for (seat, request, obstacle) in tasks {
             let mut report = self.report(seat, rests, caller.host.as_ref());
+            report.input_usd = self.input_price(seat, request.estimated_tokens());
             report.add_obstacle(obstacle.clone().or_else(|| self.obstacle(seat, request)));
             let text = request.turns.first().map(|turn| Arc::clone(&turn.text)).unwrap_or_default();
             match packets.iter_mut().find(|packet| packet.text == text) {
@@ -190,10 +191,10 @@ impl Service {
     }
 
     pub(super) fn tasks(&self, brief: &Brief, seats: Vec<Seat>, opening: &Turn) -> Vec<Planned> {
-        let mut by_evidence: HashMap<bool, Arc<Request>> = HashMap::new();
+        let mut by_evidence: HashMap<_, Arc<Request>> = HashMap::new();
         let task = |seat: Seat| {
             let build = || Arc::new(brief.request(brief.evidence.before(std::slice::from_ref(opening), &seat)));
-            let request = Arc::clone(by_evidence.entry(brief.evidence.goes_to(&seat)).or_insert_with(build));
+            let request = Arc::clone(by_evidence.entry(brief.evidence.variant(&seat)).or_insert_with(build));
             let obstacle = self.past_inline_limit(&seat, &brief.evidence);
             (seat, request, obstacle)
         };

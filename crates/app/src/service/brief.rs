@@ -7,7 +7,8 @@ use deliberation_core::config::{Config, Retention};
 use deliberation_core::experts::Expert;
 use deliberation_core::limits::{self, describe_bytes};
 use deliberation_core::packet::{self, Skipped};
-use deliberation_core::request::{Request, Turn};
+use deliberation_core::repository::Repository;
+use deliberation_core::request::{Document, Request, Turn};
 use deliberation_core::seat::{Effort, KeySource, Route, Seat};
 use deliberation_core::secrets::Redactor;
 use deliberation_store::{Lifetime, Text};
@@ -17,8 +18,9 @@ use serde_json::{Value, json};
 use super::run::RunPlan;
 use super::{Error, Service, off_thread};
 use crate::workspace::Workspace;
-use crate::workspace::attachments::{self, FileEntry, Gathered};
+use crate::workspace::attachments::{self, FileEntry, Gathered, Mode, renamed};
 use crate::workspace::experts::Experts;
+use crate::workspace::explore::Explorer;
 
 /// The arguments that every asking tool shares.
 #[derive(Debug, Default, Deserialize)]
@@ -31,6 +33,8 @@ pub struct Question {
     pub reasoning_effort: Option<Effort>,
     #[serde(deserialize_with = "file_entries")]
     pub files: Vec<FileEntry>,
+    /// Whether API seats may read the repository; unset, the config says.
+    pub explore: Option<bool>,
 }
 
 impl Question {
@@ -91,6 +95,9 @@ pub(super) struct Evidence {
     /// From `orientation`, and so only for seats that cannot look around by themselves.
     is_overview: bool,
     pub file_sizes: Vec<usize>,
+    /// What is left of `text` for a seat that gets some of the files as uploads.
+    #[serde(skip)]
+    beside_uploads: Option<Arc<str>>,
 }
 
 impl Evidence {
@@ -98,11 +105,17 @@ impl Evidence {
         !self.text.is_empty() && (!self.is_overview || matches!(seat.route, Route::Http { .. }))
     }
 
+    /// Seats for which this is the same get the same text.
+    pub fn variant(&self, seat: &Seat) -> (bool, bool) {
+        (self.goes_to(seat), self.beside_uploads.is_some() && seat.takes_documents())
+    }
+
     /// The conversation as this seat gets it.
     pub fn before(&self, turns: &[Turn], seat: &Seat) -> Vec<Turn> {
         let mut turns = turns.to_vec();
         if let Some(first) = turns.first_mut().filter(|_| self.goes_to(seat)) {
-            first.text = [&*self.text, &first.text].concat().into();
+            let text = self.beside_uploads.as_ref().filter(|_| seat.takes_documents()).unwrap_or(&self.text);
+            first.text = [&**text, &first.text].concat().into();
         }
         turns
     }
@@ -172,8 +185,19 @@ impl Service {
         let keep_transcript = config.retention != Retention::Never;
         let redactor = self.redactor(config, seats).await;
         let is_quick = question.files.is_empty() && overview_files == 0 && question.prompt.len() < 32 * 1024;
-        let work = move || compose(question, setting, redactor, overview_files, keep_transcript);
-        if is_quick { work() } else { off_thread(work).await }
+        let explores = question.explore.unwrap_or(config.explores);
+        let upload_above = seats.iter().any(Seat::takes_documents).then(|| {
+            self.environment.get("GROK_INLINE_MAX_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(256 * 1024)
+        });
+        let work = move || compose(question, setting, redactor, (overview_files, upload_above), keep_transcript);
+        let mut brief = if is_quick { work() } else { off_thread(work).await }?;
+        brief.request.repository = explores.then(|| self.explorer(config, &brief.setting.workspace, &brief.redactor));
+        Ok(brief)
+    }
+
+    /// The repository tools over the files on disk, for `Request::repository`.
+    pub(super) fn explorer(&self, config: &Config, workspace: &Workspace, redactor: &Redactor) -> Arc<dyn Repository> {
+        Arc::new(Explorer::new(&self.environment, workspace, redactor, config.explore_caps))
     }
 }
 
@@ -181,17 +205,19 @@ fn compose(
     question: Question,
     mut setting: Setting,
     mut redactor: Redactor,
-    overview_files: usize,
+    (overview_files, upload_above): (usize, Option<usize>),
     keep_transcript: bool,
 ) -> Result<Brief, Error> {
-    let Gathered { attachments, skipped, warnings } = match overview_files {
+    let Gathered { attachments, images, mut documents, modes, skipped, warnings } = match overview_files {
         0 => attachments::gather(&setting.workspace, &question.files)?,
         _ => attachments::overview(&setting.workspace, overview_files),
     };
     setting.warnings.extend(warnings);
     let evidence = packet::evidence(&attachments, &skipped);
     let file_sizes = attachments.iter().map(|file| file.text.len()).collect();
-    let attached = attachments.into_iter().map(|file| file.path).collect();
+    let attached =
+        attachments.iter().map(|file| file.path.clone()).chain(images.iter().map(|image| image.label.clone()));
+    let attached = attached.chain(documents.iter().filter_map(Document::label_for_user)).collect();
 
     let own_instructions = question.developer_instructions.filter(|text| !text.trim().is_empty());
     let has_own_instructions = own_instructions.is_some();
@@ -203,10 +229,30 @@ fn compose(
     }
     let [instructions, evidence, prompt] =
         redactor.mask_together([&instructions, &evidence, &question.prompt]).map(Arc::<str>::from);
+    let (mut inline, not_text) = (Vec::new(), documents.len());
+    for (file, (mode, filename)) in attachments.into_iter().zip(modes) {
+        match upload_above {
+            Some(most) if mode == Mode::Upload || (mode == Mode::Auto && file.text.len() > most) => {
+                let (label, bytes) =
+                    (renamed(&file.path, filename.as_deref()), redactor.mask(&file.text).as_bytes().into());
+                documents.push(Document::Upload { label, bytes, is_text: true });
+            }
+            _ => inline.push(file),
+        }
+    }
+    let beside_uploads =
+        (documents.len() > not_text).then(|| redactor.mask(&packet::evidence(&inline, &skipped)).into());
+    // A URL may be signed.
+    let mut files = question.files;
+    files
+        .iter_mut()
+        .filter_map(|entry| entry.file_url.as_mut())
+        .for_each(|url| *url = redactor.clone().mask(url).into());
     let arguments = json!({
+        "explore": question.explore,
         "developerInstructions": has_own_instructions.then_some(&instructions),
         "reasoningEffort": question.reasoning_effort,
-        "files": serde_json::to_value(&question.files).ok(),
+        "files": serde_json::to_value(&files).ok(),
     });
     let request = Request {
         instructions,
@@ -214,9 +260,12 @@ fn compose(
         is_review: setting.expert.as_ref().is_some_and(|expert| expert.is_review),
         workspace: setting.workspace.root.clone(),
         keep_transcript,
+        images,
+        documents,
+        web_search: setting.expert.as_ref().is_some_and(Expert::searches_the_web),
         ..Request::default()
     };
-    let evidence = Evidence { text: evidence, is_overview: overview_files > 0, file_sizes };
+    let evidence = Evidence { text: evidence, is_overview: overview_files > 0, file_sizes, beside_uploads };
     let contents = Contents { attached, skipped, redactions: redactor.count() };
     Ok(Brief { setting, prompt, evidence, contents, redactor, request, arguments: arguments.to_string() })
 }

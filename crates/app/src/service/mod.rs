@@ -6,6 +6,8 @@ pub mod consensus;
 pub mod council;
 mod doctor;
 mod error;
+pub mod grok_files;
+pub mod models;
 pub mod panel;
 mod recorder;
 pub mod review;
@@ -57,6 +59,6 @@ impl Service {
 }
 
 /// Keeps file reads and long scans from stalling the calls in flight.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -45,6 +45,9 @@ pub struct SeatReport {
     pub route: Option<String>,
     /// `None` when it is not known.
     pub context_tokens: Option<u64>,
+    /// In a dry run, what sending the packet would cost by the catalogue. The answer costs extra.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_usd: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub independent: Option<bool>,
     pub state: SeatState,
@@ -132,7 +135,8 @@ impl Service {
             model: model.clone().unwrap_or_else(|| "default".into()),
             reasoning_effort: ready.map_or(seat.effort, |setup| setup.effort),
             route: ready.map(|setup| setup.route.clone()),
-            context_tokens: seat.context_tokens,
+            context_tokens: self.context_tokens(seat),
+            input_usd: None,
             independent: host.and_then(|host| host.is_independent(&family)),
             family,
             state: SeatState::Ready,

@@ -9,7 +9,7 @@ use deliberation_core::config::{Config, Retention};
 use deliberation_core::consensus::report::Cast;
 use deliberation_core::host::Host;
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
-use deliberation_core::request::Request;
+use deliberation_core::request::{Document, Request};
 use deliberation_core::rest::{self, Rest};
 use deliberation_core::seat::{Route, Seat, Setup};
 use deliberation_core::secrets::Redactor;
@@ -170,7 +170,13 @@ impl Service {
             let message = "an adviser may not start further advisers";
             return Some(Failure::new(FailureKind::Config, message, "Answer the question yourself."));
         }
-        let (tokens, window) = (request.estimated_tokens(), seat.context_tokens?);
+        if let Some(name) =
+            request.documents.iter().find_map(Document::label_for_user).filter(|_| !seat.takes_documents())
+        {
+            let message = format!("not sent: only Grok can be given {name}");
+            return Some(Failure::new(FailureKind::Config, message, "Attach it as text, or ask Grok alone."));
+        }
+        let (tokens, window) = (request.estimated_tokens(), self.context_tokens(seat)?);
         (tokens > window).then(|| {
             let message = format!("not sent: the packet is about {tokens} tokens, and this seat takes {window}");
             Failure::new(FailureKind::TooLarge, message, "Send less, or ask a seat with a larger context.")
@@ -315,6 +321,7 @@ impl Run<'_> {
         self.ledger().totals.add(&call.answer);
         // An agent CLI may quote a secret that it read in a source file.
         call.answer.text = self.mask(&call.answer.text);
+        call.answer.trail.sources.iter_mut().for_each(|source| source.url = self.mask(&source.url));
         let (id, retention) = (self.id.clone(), self.retention);
         self.write(move |store| store.record_call(&id, call, retention));
     }

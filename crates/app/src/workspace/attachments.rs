@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use deliberation_core::limits::{self, describe_bytes};
 use deliberation_core::packet::{Attachment, SkipReason, Skipped};
+use deliberation_core::request::{Document, Image};
 use deliberation_core::review::skip::is_lock_file;
 use deliberation_core::secrets::files::is_secret;
 use serde::{Deserialize, Serialize};
 
-use super::Workspace;
 use super::gate::{Gate, Refusal};
 use super::globs::Globs;
 use super::text::{self, TextError};
+use super::{Workspace, media};
 
 const GENERATED_FOLDERS: &[&str] =
     &["node_modules", "dist", "build", ".venv", "venv", "__pycache__", "target", "vendor"];
@@ -40,11 +41,34 @@ pub struct FileEntry {
     pub exclude_reset: Option<bool>,
     pub max_files: Option<usize>,
     pub max_bytes: Option<usize>,
+    pub mode: Option<Mode>,
+    /// The name under which Grok gets the upload of one file.
+    pub filename: Option<String>,
+    #[serde(rename = "file_id")]
+    pub file_id: Option<String>,
+    #[serde(rename = "file_url")]
+    pub file_url: Option<String>,
+}
+
+/// How Grok gets a file. Other seats always get text inline.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Inline, unless it is large or not text.
+    #[default]
+    Auto,
+    Inline,
+    Upload,
 }
 
 #[derive(Default)]
 pub struct Gathered {
     pub attachments: Vec<Attachment>,
+    pub images: Vec<Image>,
+    /// Those that are not text.
+    pub documents: Vec<Document>,
+    /// For each attachment, its entry's `mode` and `filename`.
+    pub modes: Vec<(Mode, Option<String>)>,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
 }
@@ -64,8 +88,10 @@ enum Cause {
     Text(TextError),
     #[error(transparent)]
     Glob(#[from] globset::Error),
-    #[error("an entry needs exactly one of `path` and `dir`; uploaded files and URLs are not supported")]
+    #[error("an entry needs exactly one of `path`, `dir`, `file_id` and `file_url`, and the last two take no `mode`")]
     NoSource,
+    #[error("it is not an http or https URL")]
+    NoUrl,
     #[error("it holds more than {0} files. Name a smaller folder, or raise `maxFiles` (`--max-files`)")]
     TooManyFiles(usize),
     #[error("the attachments pass the limit of {}", describe_bytes(*.0))]
@@ -80,8 +106,16 @@ pub fn gather(workspace: &Workspace, entries: &[FileEntry]) -> Result<Gathered, 
     }
     let mut gatherer = Gatherer::new(workspace);
     for entry in entries {
-        match (&entry.path, &entry.dir) {
-            (Some(named), None) | (None, Some(named)) => gatherer.entry(named, entry)?,
+        let documents = &mut gatherer.gathered.documents;
+        match (&entry.path, &entry.dir, &entry.file_id, &entry.file_url, entry.mode) {
+            (Some(named), None, None, None, _) | (None, Some(named), None, None, _) => gatherer.entry(named, entry)?,
+            (None, None, Some(id), None, None) if !id.trim().is_empty() => {
+                documents.push(Document::Id(id.trim().into()))
+            }
+            (None, None, None, Some(url), None) if url.starts_with("https://") || url.starts_with("http://") => {
+                documents.push(Document::Url(url.clone()));
+            }
+            (None, None, None, Some(url), None) => return Err(AttachError { name: url.clone(), cause: Cause::NoUrl }),
             _ => return Err(AttachError { name: "files".into(), cause: Cause::NoSource }),
         }
     }
@@ -116,13 +150,13 @@ impl<'a> Gatherer<'a> {
         let about = |cause| AttachError { name: named.display().to_string(), cause };
         let admitted = self.gate.admit(named).map_err(|refusal| about(refusal.into()))?;
         if !admitted.is_folder {
-            return self.file(&admitted.path).map_err(about);
+            return self.named_file(&admitted.path, entry).map_err(about);
         }
         let bytes_before = self.bytes;
         let mut attached = 0;
         let max_files = entry.max_files.unwrap_or(limits::FOLDER_FILES);
         for path in self.list(&admitted.path, entry).map_err(about)? {
-            match self.file(&path) {
+            match self.file(&path, (entry.mode.unwrap_or_default(), None)) {
                 Ok(()) => attached += 1,
                 Err(Cause::Text(TextError::Binary)) => self.skip(&path, SkipReason::Binary),
                 Err(cause) => return Err(AttachError { name: self.gate.label(&path), cause }),
@@ -178,7 +212,36 @@ impl<'a> Gatherer<'a> {
         false
     }
 
-    fn file(&mut self, path: &Path) -> Result<(), Cause> {
+    /// What is not text cannot be masked, so it goes only when it is named itself.
+    fn named_file(&mut self, path: &Path, entry: &FileEntry) -> Result<(), Cause> {
+        if self.seen.contains(path) {
+            return Ok(());
+        }
+        let label = self.gate.label(path);
+        if let Some(image) = media::image(path, &label) {
+            let image = image.map_err(Cause::Text)?;
+            self.bytes += image.bytes.len();
+            if self.bytes > limits::PACKET_BYTES {
+                return Err(Cause::TooLarge(limits::PACKET_BYTES));
+            }
+            self.gathered.images.push(image);
+        } else {
+            let mode = entry.mode.unwrap_or_default();
+            if mode == Mode::Inline || media::media_type(path).is_none() {
+                match self.file(path, (mode, entry.filename.clone())) {
+                    Err(Cause::Text(TextError::Binary)) if entry.mode.is_some() && mode != Mode::Inline => {}
+                    done => return done,
+                }
+            }
+            let bytes = media::read(path, limits::UPLOAD_BYTES).map_err(Cause::Text)?.into();
+            let label = renamed(&label, entry.filename.as_deref());
+            self.gathered.documents.push(Document::Upload { label, bytes, is_text: false });
+        }
+        self.seen.insert(path.to_owned());
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path, mode: (Mode, Option<String>)) -> Result<(), Cause> {
         if self.seen.contains(path) {
             return Ok(());
         }
@@ -190,6 +253,7 @@ impl<'a> Gatherer<'a> {
         self.seen.insert(path.to_owned());
         self.bytes = limits::PACKET_BYTES.min(self.bytes + decoded.text.len());
         self.gathered.warnings.extend(decoded.warning(&label));
+        self.gathered.modes.push(mode);
         self.gathered.attachments.push(Attachment { path: label, text: decoded.text });
         Ok(())
     }
@@ -197,6 +261,11 @@ impl<'a> Gatherer<'a> {
     fn skip(&mut self, path: &Path, why: SkipReason) {
         self.gathered.skipped.push(Skipped { file: self.gate.label(path), why });
     }
+}
+
+/// An upload is stored under the last part of its label, and the whole label tells it from others.
+pub fn renamed(label: &str, filename: Option<&str>) -> String {
+    filename.map_or_else(|| label.to_owned(), |name| format!("{label} as ./{name}"))
 }
 
 fn is_generated(name: &str, kind: fs::FileType) -> bool {

@@ -1,10 +1,11 @@
 //! The one decision on whether a path may be read for a model.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use deliberation_core::secrets::files::is_secret;
-use ignore::{IncrementalIgnore, WalkBuilder};
+use deliberation_core::environment::Environment;
+use deliberation_core::secrets::files::{HOME_SECRETS, is_secret, is_secret_name};
+use ignore::{IncrementalIgnore, WalkBuilder, WalkParallel};
 
 use super::Workspace;
 
@@ -27,6 +28,8 @@ pub enum Refusal {
 pub struct Gate<'a> {
     workspace: &'a Workspace,
     ignored: Option<IncrementalIgnore>,
+    /// Secret by their place, whatever their names.
+    private: Vec<PathBuf>,
 }
 
 /// A path that passed, with symlinks resolved.
@@ -37,7 +40,54 @@ pub struct Admitted {
 
 impl<'a> Gate<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, ignored: ignore_rules(&workspace.top) }
+        Self { workspace, ignored: ignore_rules(&workspace.top).build_matchers().pop(), private: Vec::new() }
+    }
+
+    /// For paths that a model chooses, in a workspace that may hold the home folder or our own files.
+    pub fn without_private_files(mut self, environment: &Environment) -> Self {
+        let own = [environment.state_dir.clone(), environment.config_file.clone()];
+        let paths = HOME_SECRETS.iter().map(|path| environment.home.join(path)).chain(own);
+        let resolved = paths.filter_map(|path| dunce::canonicalize(path).ok());
+        self.private = resolved.filter(|path| path.starts_with(&self.workspace.root)).collect();
+        self
+    }
+
+    /// The label of a path that passes. One that is not on disk, as in an earlier commit, is judged by its name.
+    pub fn admit_name(&mut self, named: &Path) -> Result<String, Refusal> {
+        let path = match self.admit(named) {
+            Err(Refusal::Missing) => self.workspace.root.join(named),
+            admitted => return Ok(self.label(&admitted?.path)),
+        };
+        if path.components().any(|part| part == Component::ParentDir) {
+            return Err(Refusal::Outside);
+        }
+        self.judge_place(&path)?;
+        if self.is_ignored(&path, false) { Err(Refusal::Ignored) } else { Ok(self.label(&path)) }
+    }
+
+    /// Visits what would pass at or under `start`, and follows no symlink.
+    pub fn walk(&self, start: &Path) -> WalkParallel {
+        let (start, private) = (start.to_owned(), self.private.clone());
+        let start_depth = start.strip_prefix(&self.workspace.top).map_or(0, |below| below.iter().count());
+        // From the top, so that the same ignore files apply.
+        let mut walk = ignore_rules(&self.workspace.top);
+        walk.filter_entry(move |entry| {
+            let name = entry.file_name().to_string_lossy();
+            (entry.depth() > start_depth || start.starts_with(entry.path()))
+                && !name.eq_ignore_ascii_case(".git")
+                && !is_secret_name(&name)
+                && private.iter().all(|path| path != entry.path())
+        });
+        walk.build_parallel()
+    }
+
+    fn judge_place(&self, path: &Path) -> Result<(), Refusal> {
+        let inside = path.strip_prefix(&self.workspace.root).map_err(|_| Refusal::Outside)?;
+        // Git's own files hold remotes' credentials, and the secret files of past commits.
+        let is_closed = is_secret(path)
+            || inside.iter().any(|name| name.eq_ignore_ascii_case(".git"))
+            || self.private.iter().any(|private| path.starts_with(private));
+        if is_closed { Err(Refusal::Secret) } else { Ok(()) }
     }
 
     /// Both the name and what it leads to have to pass.
@@ -50,11 +100,7 @@ impl<'a> Gate<'a> {
             io::ErrorKind::NotFound => Refusal::Missing,
             _ => Refusal::Unreadable(error),
         })?;
-        let inside = path.strip_prefix(&self.workspace.root).map_err(|_| Refusal::Outside)?;
-        // Git's own files hold remotes' credentials, and the secret files of past commits.
-        if is_secret(&path) || inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
-            return Err(Refusal::Secret);
-        }
+        self.judge_place(&path)?;
         let kind = path.metadata().map_err(Refusal::Unreadable)?;
         if !kind.is_file() && !kind.is_dir() {
             return Err(Refusal::Special);
@@ -73,15 +119,19 @@ impl<'a> Gate<'a> {
 
     /// As models and users see it: relative to the workspace, with forward slashes.
     pub fn label(&self, path: &Path) -> String {
-        let names = path.strip_prefix(&self.workspace.root).unwrap_or(path).iter();
-        names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
+        label(&self.workspace.root, path)
     }
 }
 
-fn ignore_rules(top: &Path) -> Option<IncrementalIgnore> {
+pub fn label(folder: &Path, path: &Path) -> String {
+    let names = path.strip_prefix(folder).unwrap_or(path).iter();
+    names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+fn ignore_rules(top: &Path) -> WalkBuilder {
     let is_repository = top.join(".git").exists();
     // `.ignore` files are for search tools, and can bring back what git ignores.
     let mut rules = WalkBuilder::new(top);
     rules.hidden(false).ignore(false).parents(false).current_dir(top).require_git(is_repository);
-    rules.build_matchers().pop()
+    rules
 }

@@ -2,9 +2,11 @@
 
 pub mod attachments;
 pub mod experts;
+pub mod explore;
 pub mod gate;
 pub mod git;
 mod globs;
+pub mod media;
 pub mod specs;
 pub mod text;
 

@@ -3,26 +3,62 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use deliberation_core::limits;
 use deliberation_core::packet::Attachment;
+use deliberation_core::request::Image;
 use deliberation_core::review::skip::{Skipped, Why};
 
-use super::Workspace;
 use super::gate::{Gate, Refusal};
-use super::text::{self, TextError};
+use super::git::library::Edits;
+use super::{Workspace, media, text};
 
 const DOCUMENTS: &[&str] = &[
     "md", "mdx", "txt", "rst", "adoc", "org", "html", "feature", "json", "yaml", "yml", "proto", "graphql", "csv",
-    "svg", "png", "jpg", "jpeg", "gif", "webp", "pdf", "docx", "fig",
+    "svg", "pdf", "docx", "fig",
 ];
 /// Of all of them together.
 pub const MOST_BYTES: usize = 200_000;
 
-/// Names are relative to `workspace`, and the paths returned to the top of its project.
+const IMAGES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
+const MOST_IMAGES: usize = 8;
+
+/// The documents other than images. Names are relative to `workspace`, and the paths returned to the top of its project.
 pub fn named_in(messages: &[String], workspace: &Workspace) -> (Vec<Attachment>, Vec<Skipped>) {
+    let mut bytes = 0;
+    read_named(messages.iter(), DOCUMENTS, workspace, |path, file| {
+        let text = text::read_file(path, MOST_BYTES.saturating_sub(bytes)).ok()?.text;
+        bytes += text.len();
+        Some(Attachment { path: file.to_owned(), text })
+    })
+}
+
+/// The latest named come first. One that the change has altered is left out, as it may be a mockup made to fit.
+pub fn images_named_in<'a>(
+    messages: impl DoubleEndedIterator<Item = &'a String>,
+    workspace: &Workspace,
+    edits: &Edits,
+) -> (Vec<Image>, Vec<Skipped>) {
+    let (mut count, mut bytes) = (0, 0);
+    let (images, mut skipped) = read_named(messages, IMAGES, workspace, |path, file| {
+        let is_altered = edits.get(file).is_some_and(|edit| edit.old.is_some());
+        let image = (count < MOST_IMAGES && !is_altered).then(|| media::image(path, file)?.ok())??;
+        (count, bytes) = (count + 1, bytes + image.bytes.len());
+        (bytes <= limits::PACKET_BYTES).then_some(image)
+    });
+    skipped.retain(|skipped| !edits.contains_key(&skipped.file));
+    (images, skipped)
+}
+
+fn read_named<'a, T>(
+    messages: impl DoubleEndedIterator<Item = &'a String>,
+    endings: &[&str],
+    workspace: &Workspace,
+    mut read: impl FnMut(&Path, &str) -> Option<T>,
+) -> (Vec<T>, Vec<Skipped>) {
     let project = workspace.whole_project();
     let mut gate = Gate::new(&project);
-    let (mut specs, mut skipped, mut seen, mut bytes) = (Vec::new(), Vec::new(), BTreeSet::new(), 0);
-    for name in messages.iter().rev().flat_map(|message| names(message)) {
+    let (mut found, mut skipped, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for name in messages.rev().flat_map(|message| names(message, endings)) {
         let Some(path) = [&workspace.root, &workspace.top].iter().map(|at| at.join(&name)).find(|path| path.is_file())
         else {
             continue;
@@ -31,24 +67,18 @@ pub fn named_in(messages: &[String], workspace: &Workspace) -> (Vec<Attachment>,
         if !seen.insert(file.clone()) {
             continue;
         }
-        let read = gate.admit(&path).map(|admitted| text::read_file(&admitted.path, MOST_BYTES.saturating_sub(bytes)));
-        let why = match read {
-            Ok(Ok(decoded)) => {
-                bytes += decoded.text.len();
-                specs.push(Attachment { path: file, text: decoded.text });
-                continue;
-            }
-            Err(Refusal::Secret) => Why::Secret,
-            Err(Refusal::Ignored) => Why::Ignored,
-            Ok(Err(TextError::Io(_) | TextError::Binary | TextError::TooLarge(_))) | Err(_) => Why::NotAttached,
-        };
-        skipped.push(Skipped { file, why });
+        match gate.admit(&path).map(|admitted| read(&admitted.path, &file)) {
+            Ok(Some(content)) => found.push(content),
+            Err(Refusal::Secret) => skipped.push(Skipped { file, why: Why::Secret }),
+            Err(Refusal::Ignored) => skipped.push(Skipped { file, why: Why::Ignored }),
+            Ok(None) | Err(_) => skipped.push(Skipped { file, why: Why::NotAttached }),
+        }
     }
-    (specs, skipped)
+    (found, skipped)
 }
 
 /// Each word, and whatever stands in quotation marks or brackets, that ends like a document's name.
-fn names(message: &str) -> Vec<String> {
+fn names(message: &str, endings: &[&str]) -> Vec<String> {
     const SPACE: &str = "\0";
     let joined = message.replace("\\ ", SPACE);
     let enclosed = joined.split(['"', '\'', '`', '(', ')', '<', '>', '«', '»', '“', '”', '\n']);
@@ -56,9 +86,7 @@ fn names(message: &str) -> Vec<String> {
     let names =
         pieces.map(|name| name.trim().trim_start_matches(['@', '*']).trim_end_matches(['.', ':', ';', '!', '?', '*']));
     let is_document = |name: &&str| {
-        Path::new(name)
-            .extension()
-            .is_some_and(|ending| DOCUMENTS.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+        Path::new(name).extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
     };
     names.filter(is_document).map(|name| name.replace(SPACE, " ")).collect()
 }

@@ -7,6 +7,7 @@ mod acceptance;
 mod findings;
 mod gate;
 mod hosts;
+mod reading;
 mod review;
 mod safety;
 mod seeing;

@@ -10,6 +10,7 @@ mod llama;
 mod network;
 mod ollama;
 mod server;
+mod tools;
 
 use deliberation_testkit::{Home, Value};
 

@@ -23,9 +23,13 @@ pub struct Server {
 
 impl Server {
     pub fn llama(home: &Home) -> Self {
+        Self::llama_with(home, &[])
+    }
+
+    pub fn llama_with(home: &Home, more_flags: &[&str]) -> Self {
         let mut command = home.program(real_program("llama-server"));
         let flags = "--host 127.0.0.1 --port 8080 --ctx-size 2048 --parallel 1 --threads 1 --temp 0 --jinja --model";
-        Self::start(command.args(flags.split(' ')).arg(model()), 8080, "/health")
+        Self::start(command.args(flags.split(' ')).arg(model()).args(more_flags), 8080, "/health")
     }
 
     pub fn ollama(home: &Home) -> Self {

@@ -41,6 +41,8 @@ pub struct File {
     #[serde(default)]
     pub orientation: Orientation,
     #[serde(default)]
+    pub explore: Explore,
+    #[serde(default)]
     pub debug: DebugLog,
 }
 
@@ -265,4 +267,18 @@ pub struct DebugLog {
     pub enabled: Option<bool>,
     #[schemars(length(min = 1))]
     pub path: Option<String>,
+}
+
+/// API seats' reading of the repository. The caps are for one seat's answer.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Explore {
+    /// Lets them read in every ask, as `--explore` does. Reviewers always may.
+    pub enabled: Option<bool>,
+    /// Turns of tool calls. Default: 12.
+    pub max_steps: Option<NonZeroUsize>,
+    /// Of all that the tools return. Default: 200000.
+    pub max_bytes: Option<NonZeroUsize>,
+    /// In US dollars, where the price is known. Default: 1.
+    pub max_usd: Option<f64>,
 }

@@ -2,6 +2,7 @@
 //!
 //! A mistake closes whatever it could have been meant to close: the seat, the provider, the store or the whole file.
 
+pub mod edit;
 mod file;
 mod lint;
 mod seats;
@@ -17,6 +18,7 @@ use self::lint::{Lint, Problem};
 use self::seats::Seating;
 use crate::environment::Environment;
 use crate::panel::Roster;
+use crate::repository::Caps;
 use crate::seat::Seat;
 
 /// JSON with comments and trailing commas, and none of the parser's other liberties.
@@ -43,6 +45,11 @@ pub struct Config {
     pub retention: Retention,
     /// How many of the project's overview files API seats get with a call that has no attachments.
     pub orientation_files: usize,
+    /// Whether API seats may read the repository in a call that does not say.
+    pub explores: bool,
+    pub explore_caps: Caps,
+    /// Where the catalogue of models is fetched, or why it may not be.
+    pub catalogue_source: Result<Seat, String>,
     pub debug: DebugLog,
     pub warnings: Vec<String>,
 }
@@ -124,6 +131,12 @@ impl Config {
             time_limit: file.council.timeout.map(|ms| Duration::from_millis(ms.get())),
             most_diff_bytes: file.council.max_diff_bytes.map_or(400_000, usize::from),
         };
+        let (explore, usual) = (&file.explore, Caps::default());
+        let explore_caps = Caps {
+            steps: explore.max_steps.map_or(usual.steps, usize::from),
+            bytes: explore.max_bytes.map_or(usual.bytes, usize::from),
+            usd: explore.max_usd.unwrap_or(usual.usd),
+        };
         let orientation = &file.orientation;
         let orientation_files = orientation.max_files.map_or(6, usize::from);
         Self {
@@ -131,6 +144,9 @@ impl Config {
             roster,
             retention: retention(&file.sessions, doubts),
             orientation_files: if orientation.enabled == Some(true) { orientation_files } else { 0 },
+            explores: explore.enabled == Some(true),
+            explore_caps,
+            catalogue_source: seating.catalogue_source(),
             consensus: file.consensus,
             council,
             debug: file.debug,

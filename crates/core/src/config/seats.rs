@@ -60,6 +60,18 @@ impl Seating<'_> {
         self.open(name).and_then(|()| self.seat(name, name, vendor, &settings)).ok()
     }
 
+    /// OpenRouter, which is asked for its public list even with no block of its own, though not if that disables it.
+    pub fn catalogue_source(&self) -> Result<Seat, String> {
+        let name = "openrouter";
+        let is_unmentioned = self.file.providers.get(name).is_none()
+            && self.doubts.iter().all(|doubt| doubt.setting.first().is_none_or(|section| section != "providers"));
+        self.open(name).or_else(|why| if is_unmentioned { Ok(()) } else { Err(why) })?;
+        let seat = self.seat(name, name, Vendor::OpenRouter, &ModelRecord::default())?;
+        // The list is public, and a gateway before it may want the key.
+        let is_public = self.file.providers.get(name).is_none_or(|block| block.api_base.is_none());
+        Ok(if is_public { Seat { key: KeySource::None, ..seat } } else { seat })
+    }
+
     fn add_provider(&self, roster: &mut Roster, name: String, vendor: Vendor) {
         let block = self.file.providers.get(&name);
         let is_built_in = BUILT_IN.iter().any(|(built_in, _)| *built_in == name);

@@ -9,7 +9,7 @@ use super::issue::{Action, Issue};
 use super::voter::{Ballot, Voter};
 use super::{Consensus, End, plan};
 use crate::answer::AnswerError;
-use crate::outcome::FailureKind;
+use crate::outcome::{FailureKind, Trail};
 use crate::reply::issues::Objection;
 use crate::reply::vote::Verdict;
 use crate::seat::Effort;
@@ -100,6 +100,8 @@ pub struct Opinion {
     pub ms: u64,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
+    #[serde(flatten)]
+    pub trail: Trail,
 }
 
 /// One seat's vote in one round. With neither a verdict nor a failure, it was unreadable.
@@ -217,6 +219,7 @@ impl Consensus {
             reasoning_effort: peer.effort,
             ms: peer.ms,
             text: peer.vote.reasoning.clone(),
+            trail: peer.trail.clone(),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::thread::Thread;
 use super::{Consensus, prompts};
 use crate::answer::{Answer, AnswerError};
 use crate::family;
-use crate::outcome::{FailureKind, Status};
+use crate::outcome::{FailureKind, Status, Trail};
 use crate::reply::issues::Objection;
 use crate::reply::vote::{self, Verdict, Vote};
 use crate::seat::Effort;
@@ -45,6 +45,8 @@ pub(super) struct Voter {
     pub vote: Vote,
     pub effort: Option<Effort>,
     pub ms: u64,
+    /// Of its latest review.
+    pub trail: Trail,
 }
 
 /// Where a voter stands on this round's text.
@@ -64,7 +66,16 @@ impl Voter {
     pub fn new(who: Identity, plan: &str) -> Self {
         let mut thread = Thread::default();
         thread.say(&prompts::review(plan));
-        Self { who, ballot: Ballot::Due, thread, told: 1, vote: Vote::default(), effort: None, ms: 0 }
+        Self {
+            who,
+            ballot: Ballot::Due,
+            thread,
+            told: 1,
+            vote: Vote::default(),
+            effort: None,
+            ms: 0,
+            trail: Trail::default(),
+        }
     }
 
     pub fn is_due(&self) -> bool {
@@ -93,6 +104,7 @@ impl Voter {
         let is_second_try = matches!(self.ballot, Ballot::Clarifying);
         self.who.model = Some(answer.model.clone()).filter(|model| model != "default");
         self.who.family = Some(answer.family.clone());
+        self.trail = answer.trail.clone();
         (self.effort, self.ms) = (answer.reasoning_effort, answer.ms + if is_second_try { self.ms } else { 0 });
 
         let mut vote = if answer.status == Status::Refused { Vote::default() } else { vote::read(&answer.text, plan) };

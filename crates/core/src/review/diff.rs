@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
-/// Enough to show most of a function. A seat on an API sees nothing else of the file.
+/// Enough to show most of a function. A seat without tools sees nothing else of the file.
 const CONTEXT_LINES: usize = 20;
 /// Past this the diff is still right, only not the shortest.
 const SEARCH_LIMIT: Duration = Duration::from_millis(500);
@@ -50,7 +50,7 @@ impl FileChange {
     }
 
     /// Unified diffs that together hold the whole change, each within `limit` bytes unless one line is longer.
-    pub(super) fn pieces(&self, limit: usize) -> Vec<String> {
+    pub fn pieces(&self, limit: usize) -> Vec<String> {
         let side = |text: &Option<Arc<str>>, prefix: &str| match text {
             Some(_) => format!("{prefix}/{}", self.path.replace(char::is_control, "\u{fffd}")),
             None => "/dev/null".to_owned(),

@@ -29,7 +29,7 @@ pub enum Why {
     Submodule,
     /// Only its mode, encoding or line endings changed.
     SameText,
-    /// A picture or other document that the user named, which reviewers are not sent.
+    /// A document that the user named, which reviewers cannot be sent.
     NotAttached,
     /// No review could hold it.
     TooLarge,

@@ -1,12 +1,15 @@
 //! A reply as it builds up, in terms that all formats share.
 
-use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase, Usage};
+use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase, Trail, Usage};
+use deliberation_core::reply::without_thinking;
 use deliberation_core::seat::Effort;
 use serde_json::Value;
 
 use super::endpoint::Endpoint;
 use super::error::{ApiError, advice};
-use super::thinking;
+
+/// Where a model that thinks aloud stops. `without_thinking` knows the rarer tags.
+const THINKING: [&str; 2] = ["<think>", "</think>"];
 
 pub enum Finish {
     Complete,
@@ -18,8 +21,24 @@ pub enum Finish {
     Error(ApiError),
 }
 
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON, unless the model erred.
+    pub arguments: String,
+}
+
 #[derive(Default)]
 pub struct Answer {
+    /// Whether `parts` and `reasoning` are kept, for sending the reply back.
+    pub is_kept: bool,
+    /// The tool calls, output items or content blocks, as the format has them.
+    pub parts: Vec<Value>,
+    /// The fields of a chat message that hold reasoning.
+    pub reasoning: serde_json::Map<String, Value>,
+    /// The pages that the text cites, and those that a search gave.
+    pub cited: Trail,
+    pub found: Trail,
     pub text: String,
     /// What the model wrote in the API's field for declining.
     pub refusal: String,
@@ -36,12 +55,31 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// `written` is the text of a paused turn that this one continues.
+    pub fn new(is_kept: bool, written: &str) -> Self {
+        Self { is_kept, text: written.to_owned(), ..Self::default() }
+    }
+
+    /// Whether the model ended its turn by itself. Google ends one of tool calls with `stop`.
+    pub fn is_whole_turn(&self) -> bool {
+        match &self.finish {
+            Some(Finish::Other(reason)) => ["tool_calls", "tool_use", "function_call"].contains(&reason.as_str()),
+            finish => matches!(finish, Some(Finish::Complete)),
+        }
+    }
+
+    /// `page` has a `url` and perhaps a `title`, which from xAI is only the footnote's number.
+    pub fn cite(&mut self, page: &Value) {
+        let title = page["title"].as_str().filter(|title| title.parse::<u32>().is_err());
+        self.cited.cite(page["url"].as_str().unwrap_or_default(), title);
+    }
+
     pub fn write(&mut self, text: &Value) {
         let Some(text) = text.as_str().filter(|text| !text.is_empty()) else { return };
-        let unsearched = self.text.floor_char_boundary(self.text.len().saturating_sub(thinking::CLOSE.len()));
+        let unsearched = self.text.floor_char_boundary(self.text.len().saturating_sub(THINKING[1].len()));
         self.text += text;
-        self.left_inline_thinking |= self.text[unsearched..].contains(thinking::CLOSE);
-        if !self.left_inline_thinking && self.text.trim_start().starts_with(thinking::OPEN) {
+        self.left_inline_thinking |= self.text[unsearched..].contains(THINKING[1]);
+        if !self.left_inline_thinking && self.text.trim_start().starts_with(THINKING[0]) {
             self.think();
         } else {
             self.phase = Some(Phase::Writing);
@@ -77,7 +115,7 @@ impl Answer {
 
     /// `interruption` counts only if it came before the finish reason; after that, only the usage is lost.
     pub fn into_outcome(self, interruption: Option<Failure>, endpoint: &Endpoint<'_>) -> Outcome {
-        let text = thinking::remove(&self.text);
+        let text = without_thinking(&self.text);
         let is_blank = text.trim().is_empty();
         let failed = |kind, message: &str| Some(Failure::new(kind, message, advice(kind, endpoint)));
         let declined = |reason: &str| failed(FailureKind::Refused, &format!("the model declined to answer: {reason}"));

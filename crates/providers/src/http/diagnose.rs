@@ -13,10 +13,7 @@ use super::ollama::is_same_model;
 const LIMIT: Duration = Duration::from_secs(15);
 
 pub async fn check(endpoint: &Endpoint<'_>, route: &str) -> Result<Check, Failure> {
-    tokio::time::timeout(LIMIT, probe(endpoint, route)).await.unwrap_or_else(|_| {
-        let message = format!("{} did not answer within {} s", endpoint.address.host(), LIMIT.as_secs());
-        Err(Failure::new(FailureKind::Timeout, message, "Check the network, the server and `apiBase`."))
-    })
+    endpoint.within(LIMIT, probe(endpoint, route)).await
 }
 
 async fn probe(endpoint: &Endpoint<'_>, route: &str) -> Result<Check, Failure> {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use deliberation_core::seat::Effort;
+use deliberation_core::seat::{Effort, WireFormat};
 use deliberation_core::vendors::Vendor;
 use url::Url;
 
@@ -26,6 +26,10 @@ pub struct Dialect {
     pub cuts_prompts: bool,
     /// Ollama's own `/api` lies beside `/v1`.
     pub is_ollama: bool,
+    /// The type of the server's own search tool, in the formats that have it.
+    pub web_search: &'static [(WireFormat, &'static str)],
+    /// A reply schema becomes a grammar, under which the model cannot call a tool.
+    pub schema_blocks_tools: bool,
 }
 
 const COMPATIBLE: Dialect = Dialect {
@@ -39,7 +43,11 @@ const COMPATIBLE: Dialect = Dialect {
     lists_every_model: false,
     cuts_prompts: false,
     is_ollama: false,
+    web_search: &[],
+    schema_blocks_tools: false,
 };
+const LOCAL: Dialect = Dialect { cuts_prompts: true, schema_blocks_tools: true, ..COMPATIBLE };
+const RESPONSES_SEARCH: &[(WireFormat, &str)] = &[(WireFormat::Responses, "web_search")];
 
 impl Dialect {
     /// A config may reach Ollama through any provider with an `apiBase`, so its port counts as well as its name.
@@ -53,20 +61,32 @@ impl Dialect {
                 // OpenRouter tells apps apart by a URL, and the project has no site.
                 headers: &[("http-referer", "https://deliberation.invalid"), ("x-openrouter-title", "deliberation")],
                 key_check: Some("/key"),
+                web_search: &[
+                    (WireFormat::Chat, "openrouter:web_search"),
+                    (WireFormat::Responses, "openrouter:web_search"),
+                ],
                 ..COMPATIBLE
             },
             Vendor::OpenAi => Self {
                 efforts: Effort::None..=Effort::Max,
                 chat_output_cap: "max_completion_tokens",
+                web_search: RESPONSES_SEARCH,
                 cache_key_field: Some("prompt_cache_key"),
                 ..COMPATIBLE
             },
-            Vendor::Xai => {
-                Self { efforts: Effort::Low..=Effort::XHigh, cache_key_field: Some("prompt_cache_key"), ..COMPATIBLE }
-            }
-            Vendor::Anthropic => Self { efforts: Effort::Low..=Effort::Max, ..COMPATIBLE },
-            Vendor::Ollama => Self { lists_every_model: true, cuts_prompts: true, is_ollama: true, ..COMPATIBLE },
-            Vendor::Local => Self { cuts_prompts: true, ..COMPATIBLE },
+            Vendor::Xai => Self {
+                efforts: Effort::Low..=Effort::XHigh,
+                web_search: RESPONSES_SEARCH,
+                cache_key_field: Some("prompt_cache_key"),
+                ..COMPATIBLE
+            },
+            Vendor::Anthropic => Self {
+                efforts: Effort::Low..=Effort::Max,
+                web_search: &[(WireFormat::Messages, "web_search_20250305")],
+                ..COMPATIBLE
+            },
+            Vendor::Ollama => Self { lists_every_model: true, is_ollama: true, ..LOCAL },
+            Vendor::Local => LOCAL,
             _ => COMPATIBLE,
         }
     }

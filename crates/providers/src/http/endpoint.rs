@@ -1,12 +1,14 @@
 //! Where a seat's requests go, and with which key.
 
 use std::error::Error;
+use std::time::Duration;
 
 use deliberation_core::outcome::{Failure, FailureKind};
 use deliberation_core::seat::{Route, Seat, WireFormat};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, RequestBuilder, Response};
+use reqwest::{Client, Method, RequestBuilder, Response};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
 use super::client::{Clients, is_local};
@@ -37,7 +39,7 @@ impl Address {
     }
 
     /// `path` follows the base and precedes its query. `/../api/ps` lies beside `/v1`.
-    fn url(&self, path: &str) -> Url {
+    pub fn url(&self, path: &str) -> Url {
         let mut url = self.base.clone();
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
         url
@@ -93,7 +95,32 @@ impl<'a> Endpoint<'a> {
     }
 
     pub async fn get_json(&self, path: &str) -> Result<Value, Failure> {
-        self.json(self.send(self.client.get(self.address.url(path))).await?).await
+        self.send_for_json(self.request(Method::GET, self.address.url(path))).await
+    }
+
+    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.client.request(method, url)
+    }
+
+    pub async fn send_for_json(&self, request: RequestBuilder) -> Result<Value, Failure> {
+        self.json(self.send(request).await?).await
+    }
+
+    /// For a request outside a call's deadline. Its failure is scrubbed.
+    pub async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let done = tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+            let message = format!("{} did not answer within {} s", self.address.host(), limit.as_secs());
+            Err(Failure::new(FailureKind::Timeout, message, "Check the network, the server and `apiBase`."))
+        });
+        done.map_err(|failure| self.scrub(failure))
+    }
+
+    pub fn key_fingerprint(&self) -> String {
+        format!("{:.16x}", Sha256::digest(self.key.as_deref().unwrap_or_default()))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {

@@ -64,7 +64,7 @@ pub struct ApiError {
     /// The response's, or for an error under 200, the one in its body.
     status: Option<u16>,
     codes: Vec<String>,
-    message: String,
+    pub message: String,
     parameter: String,
     retry_after: Option<Duration>,
     should_retry: Option<bool>,
@@ -123,6 +123,16 @@ impl ApiError {
     /// The complaint, in lower case, if the server rejected the request as written.
     pub fn rejection(&self) -> Option<String> {
         matches!(self.status, Some(400 | 422)).then(|| format!("{} {}", self.parameter, self.message).to_lowercase())
+    }
+
+    /// The complaint, if it may be about something that the model cannot do. OpenRouter says so with 404, and
+    /// llama.cpp with 500.
+    pub fn inability(&self) -> Option<String> {
+        let is_other = matches!(self.kind(), FailureKind::Unknown | FailureKind::ModelNotFound | FailureKind::Upstream);
+        let complaint = format!("{} {}", self.parameter, self.message).to_lowercase();
+        let is_lack = ["support", "require", "missing"].iter().any(|word| complaint.contains(word));
+        let fits = matches!(self.status, Some(400 | 422)) || (matches!(self.status, Some(404 | 500 | 501)) && is_lack);
+        (is_other && fits).then_some(complaint)
     }
 
     pub fn is_classified(&self) -> bool {

@@ -2,29 +2,55 @@
 
 use deliberation_core::outcome::{Failure, FailureKind, Usage};
 use deliberation_core::request::Request;
+use deliberation_core::seat::WireFormat;
 use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
 use super::error::advice;
-use super::formats::{Body, instructions_and_turns};
+use super::formats::{items, text};
 
 /// The smallest context, in tokens, that any Ollama has had by default. A token is at least a byte.
 const SMALLEST_CONTEXT: u64 = 2048;
 
 /// `/v1` has no way to forbid cutting, but the native route does, so it is asked first for a single token.
 /// The real call then finds the prompt in the server's cache.
-pub async fn check_prompt_fits(endpoint: &Endpoint<'_>, request: &Request) -> Result<(), Failure> {
-    if !endpoint.dialect.is_ollama || (request.bytes() as u64) < SMALLEST_CONTEXT {
+pub async fn check_prompt_fits(endpoint: &Endpoint<'_>, body: &[u8]) -> Result<(), Failure> {
+    if !endpoint.dialect.is_ollama || (body.len() as u64) < SMALLEST_CONTEXT {
         return Ok(());
     }
-    let settings =
-        json!({ "model": endpoint.model(), "stream": false, "truncate": false, "options": { "num_predict": 1 } });
-    let body = Body { settings, messages: instructions_and_turns(request), ..Body::default() }.encode();
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let turns = [&body["messages"], &body["input"]].into_iter().flat_map(items);
+    let system = body["system"].as_str().map(|system| json!({ "role": "system", "content": system }));
+    let messages: Value = system.into_iter().chain(turns.map(native_message)).collect();
+    let tools = Some(&body["tools"]).filter(|_| endpoint.address.format == WireFormat::Chat);
+    let body = json!({
+        "model": endpoint.model(), "stream": false, "truncate": false, "options": { "num_predict": 1 },
+        "tools": tools, "messages": messages,
+    });
+    let body = body.to_string().into_bytes();
     match endpoint.post_json("/../api/chat", body).await {
         Err(failure) if failure.kind == FailureKind::TooLarge => Err(failure),
         // A proxy may offer `/v1` alone, and the real call reports any other fault.
         _ => Ok(()),
     }
+}
+
+/// The native route takes text as one string, images as bare base64, and a call's arguments as an object.
+fn native_message(message: &Value) -> Value {
+    let parts = items(&message["content"]);
+    let in_parts = parts.iter().flat_map(|part| [&part["text"], &part["content"]]);
+    let content: String = [&message["content"], &message["output"]].into_iter().chain(in_parts).map(text).collect();
+    let mut native = json!({ "role": message["role"].as_str().unwrap_or("tool"), "content": content });
+    let images = parts.iter().filter_map(|part| Some(part["image_url"]["url"].as_str()?.split_once(',')?.1));
+    let calls = items(&message["tool_calls"]).iter().map(|call| {
+        let arguments: Value = serde_json::from_str(text(&call["function"]["arguments"])).unwrap_or_default();
+        json!({ "function": { "name": call["function"]["name"], "arguments": arguments } })
+    });
+    let lists: [(&str, Value); 2] = [("images", images.collect()), ("tool_calls", calls.collect())];
+    for (name, list) in lists.into_iter().filter(|(_, list)| !items(list).is_empty()) {
+        native[name] = list;
+    }
+    native
 }
 
 /// For servers that cannot be told not to cut, and for an answer that pushed the prompt out of the context.

@@ -18,6 +18,8 @@ use super::formats::Format;
 
 /// Bounds one event, one JSON body and the answer's text. No model's output limit comes near it.
 const SIZE_LIMIT: usize = 8 << 20;
+/// Bounds the events of a reply that is kept whole. A token takes an event of some 300 bytes.
+const KEPT_LIMIT: usize = 128 << 20;
 
 /// How long the usage, or the end of the body, may trail the finish reason.
 const TRAILER_LIMIT: Duration = Duration::from_secs(5);
@@ -75,6 +77,7 @@ async fn read_events(
         let chunk: Bytes = chunk?;
         if counter.fetch_add(chunk.len(), Ordering::Relaxed) > SIZE_LIMIT { Err(Broken::Oversized) } else { Ok(chunk) }
     });
+    let mut kept = 0;
     let mut events = Box::pin(SseByteStream::new(chunks));
     while !answer.ended {
         let next = match answer.finish {
@@ -90,10 +93,11 @@ async fn read_events(
             Some(data) => {
                 let frame =
                     serde_json::from_str(data).map_err(|_| endpoint.unreadable("has an event that is not JSON"))?;
+                kept += if answer.is_kept { data.len() } else { 0 };
                 (format.event)(answer, &frame);
             }
         }
-        if answer.text.len() + answer.refusal.len() > SIZE_LIMIT {
+        if answer.text.len() + answer.refusal.len() > SIZE_LIMIT || kept > KEPT_LIMIT {
             *answer = Answer::default();
             return Err(oversized(endpoint));
         }

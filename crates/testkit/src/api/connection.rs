@@ -42,8 +42,8 @@ fn choose_reply(request: &Request, shared: &Shared) -> Reply {
     if request.format().is_some() {
         return (shared.script)(request);
     }
-    if let Some((_, reply)) = shared.state().routes.iter().rfind(|(suffix, _)| request.path.ends_with(suffix)) {
-        return reply.clone();
+    if let Some(reply) = shared.state().routes.iter().rev().find_map(|route| route(request)) {
+        return reply;
     }
     if request.path.ends_with("/count_tokens") || request.path.ends_with(":countTokens") {
         return Reply::json(200, json!({ "input_tokens": 1000, "totalTokens": 1000 }));
@@ -80,8 +80,10 @@ fn read_request(reader: &mut impl BufRead) -> io::Result<Request> {
     Ok(Request {
         method: parsed.method.unwrap_or_default().to_owned(),
         path: parsed.path.and_then(|target| target.split('?').next()).unwrap_or_default().to_owned(),
+        query: parsed.path.and_then(|target| target.split_once('?')).unwrap_or_default().1.to_owned(),
         headers,
         body: serde_json::from_slice(&body).unwrap_or_default(),
+        raw_body: body,
         received: Instant::now(),
     })
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Format;
-use super::reply::{Answer, Ending, Error};
+use super::reply::{Answer, Ending, Error, ToolCall};
 
 pub struct Rendered {
     /// The body when the request is not streamed.
@@ -55,7 +55,7 @@ fn finish_reason<'a>(answer: &Answer, [complete, truncated, refused, tool]: [&'a
         Ending::Complete | Ending::Error(_) => complete,
         Ending::Truncated => truncated,
         Ending::Refused => refused,
-        Ending::Tool(_) => tool,
+        Ending::Tools(_) => tool,
     }
 }
 
@@ -79,10 +79,15 @@ fn chat(answer: &Answer, model: &str, serial: usize) -> Rendered {
         with(head("chat.completion.chunk"), json!({ "choices": [choice] }))
     };
     let tools = match &answer.ending {
-        Ending::Tool(call) => json!({ "tool_calls": [{
-            "index": 0, "id": format!("call_{serial}"), "type": "function",
-            "function": { "name": call.name, "arguments": call.arguments.to_string() },
-        }] }),
+        Ending::Tools(calls) => {
+            let call = |(index, call): (usize, &ToolCall)| {
+                json!({
+                    "index": index, "id": format!("call_{serial}_{index}"), "type": "function",
+                    "function": { "name": call.name, "arguments": call.arguments.to_string() },
+                })
+            };
+            json!({ "tool_calls": calls.iter().enumerate().map(call).collect::<Value>() })
+        }
         _ => json!({}),
     };
     let (first, second) = halves(answer);
@@ -118,7 +123,7 @@ fn responses(answer: &Answer, model: &str, serial: usize) -> Rendered {
         let summary = json!({ "summary": [{ "type": "summary_text", "text": answer.thinking }] });
         opening.push(item_event("response.output_item.done", &with(item, summary)));
     }
-    let item = if let Ending::Tool(call) = &answer.ending {
+    let call = |(index, call): (usize, &ToolCall)| {
         let mut item = match &call.arguments {
             Value::String(input) => json!({ "type": "custom_tool_call", "input": input }),
             arguments => json!({ "type": "function_call", "arguments": arguments.to_string() }),
@@ -126,7 +131,11 @@ fn responses(answer: &Answer, model: &str, serial: usize) -> Rendered {
         if let Some(namespace) = &call.namespace {
             item["namespace"] = json!(namespace);
         }
-        with(item, json!({ "id": id, "call_id": format!("call_{serial}"), "name": call.name, "status": "completed" }))
+        let (id, call_id) = (format!("{id}_{index}"), format!("call_{serial}_{index}"));
+        with(item, json!({ "id": id, "call_id": call_id, "name": call.name, "status": "completed" }))
+    };
+    let output: Vec<Value> = if let Ending::Tools(calls) = &answer.ending {
+        calls.iter().enumerate().map(call).collect()
     } else {
         let item = json!({ "type": "message", "id": id, "role": "assistant", "content": [] });
         let place = json!({ "item_id": id, "output_index": 0, "content_index": 0 });
@@ -134,15 +143,15 @@ fn responses(answer: &Answer, model: &str, serial: usize) -> Rendered {
         let (first, second) = halves(answer);
         opening.extend([item_event("response.output_item.added", &item), delta(first)]);
         closing.push(delta(second));
-        with(item, json!({ "content": [{ "type": "output_text", "text": answer.text, "annotations": [] }] }))
+        vec![with(item, json!({ "content": [{ "type": "output_text", "text": answer.text, "annotations": [] }] }))]
     };
-    closing.push(item_event("response.output_item.done", &item));
+    closing.extend(output.iter().map(|item| item_event("response.output_item.done", item)));
     let (status, details) = match finish_reason(answer, ["", "max_output_tokens", "content_filter", ""]) {
         "" => ("completed", Value::Null),
         reason => ("incomplete", json!({ "reason": reason })),
     };
     let whole =
-        with(head, json!({ "status": status, "incomplete_details": details, "output": [item], "usage": usage }));
+        with(head, json!({ "status": status, "incomplete_details": details, "output": output, "usage": usage }));
     closing.push(json!({ "type": format!("response.{status}"), "response": whole }));
     Rendered { whole, opening, closing }
 }
@@ -169,25 +178,28 @@ fn messages(answer: &Answer, model: &str, serial: usize) -> Rendered {
             stop(0),
         ]);
     }
-    let block = if let Ending::Tool(call) = &answer.ending {
-        let block = json!({ "type": "tool_use", "id": format!("toolu_{serial}"), "name": call.name, "input": {} });
-        opening.push(start(index, block.clone()));
-        closing.push(delta(index, json!({ "type": "input_json_delta", "partial_json": call.arguments.to_string() })));
-        with(block, json!({ "input": call.arguments }))
+    let blocks: Vec<Value> = if let Ending::Tools(calls) = &answer.ending {
+        let block = |(index, call): (usize, &ToolCall)| {
+            let id = format!("toolu_{serial}_{index}");
+            let block = json!({ "type": "tool_use", "id": id, "name": call.name, "input": {} });
+            let input = json!({ "type": "input_json_delta", "partial_json": call.arguments.to_string() });
+            closing.extend([start(index, block.clone()), delta(index, input), stop(index)]);
+            with(block, json!({ "input": call.arguments }))
+        };
+        (index..).zip(calls).map(block).collect()
     } else {
         let text = |text| delta(index, json!({ "type": "text_delta", "text": text }));
         let (first, second) = halves(answer);
         opening.extend([start(index, json!({ "type": "text", "text": "" })), text(first)]);
-        closing.push(text(second));
-        json!({ "type": "text", "text": answer.text })
+        closing.extend([text(second), stop(index)]);
+        vec![json!({ "type": "text", "text": answer.text })]
     };
     let usage = json!({ "output_tokens": answer.output_tokens });
     closing.extend([
-        stop(index),
         json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }),
         json!({ "type": "message_stop" }),
     ]);
-    Rendered { whole: message(json!([block]), Some(stop_reason), answer.output_tokens), opening, closing }
+    Rendered { whole: message(json!(blocks), Some(stop_reason), answer.output_tokens), opening, closing }
 }
 
 fn gemini(answer: &Answer) -> Rendered {
@@ -195,7 +207,7 @@ fn gemini(answer: &Answer) -> Rendered {
     let chunk = |part| json!({ "candidates": [{ "index": 0, "content": { "role": "model", "parts": [part] } }] });
     let last = |text: &str| {
         let mut chunk = chunk(match &answer.ending {
-            Ending::Tool(call) => json!({ "functionCall": { "name": call.name, "args": call.arguments } }),
+            Ending::Tools(calls) => json!({ "functionCall": { "name": calls[0].name, "args": calls[0].arguments } }),
             _ => json!({ "text": text }),
         });
         chunk["candidates"][0]["finishReason"] = json!(finish_reason(answer, ["STOP", "MAX_TOKENS", "SAFETY", "STOP"]));

@@ -23,6 +23,8 @@ pub struct ModelApi {
     listener: Option<JoinHandle<()>>,
 }
 
+type Route = Box<dyn Fn(&Request) -> Option<Reply> + Send>;
+
 struct Shared {
     script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
     state: Mutex<State>,
@@ -30,7 +32,7 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    routes: Vec<(String, Reply)>,
+    routes: Vec<Route>,
     requests: Vec<Arc<Request>>,
     connections: usize,
     in_flight: usize,
@@ -83,7 +85,13 @@ impl ModelApi {
 
     /// Answers other requests whose path ends with `suffix`, such as `GET /v1/models`. The newest route wins.
     pub fn route(&self, suffix: &str, reply: Reply) -> &Self {
-        self.shared.state().routes.push((suffix.to_owned(), reply));
+        let suffix = suffix.to_owned();
+        self.route_with(move |request| request.path.ends_with(&suffix).then(|| reply.clone()))
+    }
+
+    /// As `route`, for the requests to which `route` has a reply.
+    pub fn route_with(&self, route: impl Fn(&Request) -> Option<Reply> + Send + 'static) -> &Self {
+        self.shared.state().routes.push(Box::new(route));
         self
     }
 

@@ -45,7 +45,8 @@ pub(super) enum Ending {
     Complete,
     Truncated,
     Refused,
-    Tool(ToolCall),
+    /// At least one.
+    Tools(Vec<ToolCall>),
     Error(Error),
 }
 
@@ -80,6 +81,12 @@ impl Reply {
     /// A string for `arguments` makes a free-form call, which only Responses has.
     pub fn tool(name: &str, arguments: impl Into<Value>) -> Self {
         Self::tool_call(None, name, arguments.into())
+    }
+
+    /// Several calls in one turn. Gemini's own format makes only the first.
+    pub fn tools<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        let call = |(name, arguments): (&str, Value)| ToolCall { namespace: None, name: name.to_owned(), arguments };
+        Self::text("").ending(Ending::Tools(calls.into_iter().map(call).collect()))
     }
 
     /// Only Responses has namespaces.
@@ -158,7 +165,7 @@ impl Reply {
     }
 
     fn tool_call(namespace: Option<String>, name: &str, arguments: Value) -> Self {
-        Self::text("").ending(Ending::Tool(ToolCall { namespace, name: name.to_owned(), arguments }))
+        Self::text("").ending(Ending::Tools(vec![ToolCall { namespace, name: name.to_owned(), arguments }]))
     }
 
     fn ending(self, ending: Ending) -> Self {

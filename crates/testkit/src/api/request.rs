@@ -16,10 +16,12 @@ pub struct Request {
     pub method: String,
     /// Without the query.
     pub path: String,
+    pub query: String,
     /// Names are in lower case.
     pub headers: BTreeMap<String, String>,
     /// `Null` when the body is not JSON.
     pub body: Value,
+    pub raw_body: Vec<u8>,
     pub received: Instant,
 }
 
@@ -59,6 +61,16 @@ impl Request {
 
     pub fn user_turns(&self) -> Vec<String> {
         self.turns(&["user"])
+    }
+
+    /// Oldest first, in any format but Gemini's own.
+    pub fn tool_results(&self) -> Vec<String> {
+        let turns = ["messages", "input"].into_iter().filter_map(|key| self.body[key].as_array()).flatten();
+        let items = turns.flat_map(|turn| turn["content"].as_array().into_iter().flatten().chain([turn]));
+        let is_result = |item: &&Value| {
+            item["role"] == "tool" || item["type"] == "tool_result" || item["type"] == "function_call_output"
+        };
+        items.filter(is_result).map(|item| text_of(item.get("output").unwrap_or(item))).collect()
     }
 
     /// Every string in the body, tool results included, one to a line.

@@ -97,7 +97,7 @@ fn excerpt(finding: &Finding, reviewed: &Reviewed) -> Vec<(bool, String)> {
     source.lines().zip(1..).filter(|(_, number)| around.contains(number)).map(line).collect()
 }
 
-fn coverage(Reviewed { review, redactions, .. }: &Reviewed) -> Vec<String> {
+fn coverage(Reviewed { review, redactions, readings, .. }: &Reviewed) -> Vec<String> {
     let skipped: Vec<_> = review.coverage.skipped.iter().map(|one| format!("{} ({})", one.file, one.why)).collect();
     let reviewed = &review.coverage.reviewed;
     let lines = [
@@ -105,7 +105,9 @@ fn coverage(Reviewed { review, redactions, .. }: &Reviewed) -> Vec<String> {
         (!skipped.is_empty()).then(|| Message::Skipped(&skipped.join(", ")).to_string()),
         (*redactions > 0).then(|| Message::Masked(*redactions).to_string()),
     ];
-    lines.into_iter().flatten().collect()
+    let readers = readings.iter().filter(|reading| !reading.opened.is_empty());
+    let opened = readers.map(|reading| format!("{} opened: {}.", reading.seat, reading.opened.join(", ")));
+    lines.into_iter().flatten().chain(opened).collect()
 }
 
 /// Plain text wherever Markdown is rendered: no markup, link, image or mention survives.

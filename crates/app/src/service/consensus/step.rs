@@ -25,6 +25,7 @@ use super::{DEFAULT_EXPERT, conclude, rounds, step_reply, time_limit};
 use crate::service::brief::{Evidence, Question, Setting};
 use crate::service::run::{Caller, Progress, Run, RunPlan};
 use crate::service::{Error, Service};
+use crate::workspace::attachments::Mode;
 use crate::workspace::experts::Experts;
 
 /// For this long, the same opening call is taken for a repeat whose reply was lost.
@@ -83,6 +84,7 @@ struct Loop {
     own_instructions: Option<Arc<str>>,
     effort: Option<Effort>,
     evidence: Evidence,
+    explores: bool,
     secrets: Memory,
     last: LastCall,
 }
@@ -229,13 +231,22 @@ impl Service {
         possible_peers: &[Seat],
         caller: &Caller,
     ) -> Result<(Loop, Option<(Vec<deliberation_store::Text>, Redactor)>), Error> {
-        let question = std::mem::take(&mut step.question);
+        let mut question = std::mem::take(&mut step.question);
+        // The loop is stored between its steps, and only text is.
+        question
+            .files
+            .iter_mut()
+            .filter(|entry| entry.file_id.is_none() && entry.file_url.is_none())
+            .for_each(|entry| entry.mode = Some(Mode::Inline));
         let setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
         let has_own_instructions = question.developer_instructions.as_ref().is_some_and(|text| !text.trim().is_empty());
         let brief = self.brief(config, question, setting, possible_peers).await?;
         let family = caller.host.as_ref().and_then(|host| host.family.clone());
         let host = Identity { name: "host".into(), model: None, family, is_hosts_cli: true };
-        let Request { instructions, effort, workspace, .. } = brief.request(Vec::new());
+        let Request { instructions, effort, workspace, images, documents, repository, .. } = brief.request(Vec::new());
+        if !images.is_empty() || !documents.is_empty() {
+            return Err(Error::Argument("`consensus-step` attaches only text; `consensus` takes any file.".into()));
+        }
         let mut secrets = Memory::default();
         brief.redactor.remember(&mut secrets);
         let state = Loop {
@@ -247,6 +258,7 @@ impl Service {
             own_instructions: has_own_instructions.then_some(instructions),
             effort,
             evidence: brief.evidence.clone(),
+            explores: repository.is_some(),
             last: LastCall::default(),
         };
         Ok((state, Some((brief.texts(), brief.redactor))))
@@ -291,6 +303,8 @@ impl Service {
             effort: state.effort,
             workspace: state.workspace.clone(),
             keep_transcript: config.retention != Retention::Never,
+            web_search: expert.searches_the_web(),
+            repository: state.explores.then(|| self.explorer(config, &setting.workspace, redactor)),
             ..Request::default()
         })
     }

@@ -19,6 +19,7 @@ use super::turn::Verdict;
 use crate::hosts::{HookEvent, HostRow};
 use crate::service::review::Reviewed;
 use crate::service::review::engine::Assignment;
+use crate::service::review::reading::Reading;
 use crate::service::run::{Caller, Summary};
 use crate::service::{Error, Service};
 use crate::workspace::gate::{Gate, Refusal};
@@ -60,9 +61,15 @@ impl Service {
         self.load_texts(session).await?;
         let now = session.chat.tree.mark.clone().expect("a check follows the closing snapshot");
         let top = session.chat.tree.top.clone();
+        let mut subject = self.subject(session, occasion, check, (fresh, &now), answer).await?;
+        let chat = subject.report.iter().chain(&subject.requests).filter(|_| check.kind == Kind::Acceptance);
+        let (images, unattached) =
+            specs::images_named_in(chat, &occasion.watched.workspace, &session.chat.tree.whole_chat);
+        subject.skipped.extend(unattached);
         let assignment = Assignment {
             tool: "council",
-            subject: self.subject(session, occasion, check, (fresh, &now), answer).await?,
+            subject,
+            images,
             rejected: session.chat.gate.rejected.clone(),
             workspace: Workspace { root: top.clone(), top },
             after: After::Snapshot(now),
@@ -74,6 +81,7 @@ impl Service {
         };
         let reviewed = self.examine(assignment, &mut session.library, caller).await?;
         let mut verdict = self.conclude(session, occasion.host, check, &reviewed);
+        verdict.remarks.extend(Reading::remarks(&reviewed.readings));
         verdict.remarks.extend(dependent.map(|seat| Message::NotIndependent(&seat).to_string()));
         Ok((verdict, reviewed.review.outcome, reviewed.summary))
     }

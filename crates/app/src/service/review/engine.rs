@@ -8,7 +8,7 @@ use std::sync::Arc;
 use deliberation_core::answer::Answer;
 use deliberation_core::config::{Config, Retention};
 use deliberation_core::council::feedback;
-use deliberation_core::request::{Request, Turn};
+use deliberation_core::request::{Image, Request, Turn};
 use deliberation_core::review::diff::FileChange;
 use deliberation_core::review::ground::Ground;
 use deliberation_core::review::merge::{self, Heard};
@@ -20,6 +20,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::Reviewed;
+use super::reading::Reading;
 use super::reviewers::Reviewers;
 use crate::service::brief::Setting;
 use crate::service::run::{Caller, Run, RunPlan, Summary, Task};
@@ -42,6 +43,8 @@ pub struct Assignment {
     /// The whole project.
     pub workspace: Workspace,
     pub after: After,
+    /// Mockups and screenshots, for acceptance.
+    pub images: Vec<Image>,
     pub reviewers: Reviewers,
     pub config: Arc<Config>,
     pub most_diff_bytes: usize,
@@ -65,6 +68,7 @@ impl Assignment {
             reply_schema: Some(reply::schema(&self.subject)),
             workspace: self.workspace.top.clone(),
             distrusts_workspace: true,
+            images: self.images.clone(),
             budget_usd: Some(self.reviewers.budget_usd),
             keep_transcript: self.config.retention != Retention::Never,
             ..Request::default()
@@ -87,7 +91,9 @@ impl Service {
         library: &mut Library,
         caller: &Caller,
     ) -> Result<Reviewed, Error> {
-        let (packet, requests, redactions) = assignment.lay_out(&mut library.redactor);
+        let (packet, mut requests, redactions) = assignment.lay_out(&mut library.redactor);
+        let repository = self.reviewers_tools(&assignment, library);
+        requests.iter_mut().for_each(|request| request.repository = Some(Arc::clone(&repository)));
         let Assignment { tool, subject, reviewers, config, workspace, .. } = &assignment;
         let setting = Setting { workspace: workspace.clone(), expert: None, warnings: Vec::new() };
         let sent: String = packet.parts.iter().map(|part| &*part.text).collect();
@@ -143,9 +149,13 @@ impl Service {
         let sources =
             files.filter(|file| cited.contains(&file.path)).filter_map(|f| Some((f.path.clone(), f.new.clone()?)));
         let sources = sources.collect();
-        let message = [vec![feedback::headline(&review)], feedback::remarks_on_gaps(&review)].concat().join(" ");
+        let readings = Reading::by_seat(heard.iter().map(|heard| &heard.answer).chain(&answers));
+        let message =
+            [vec![feedback::headline(&review)], feedback::remarks_on_gaps(&review), Reading::remarks(&readings)]
+                .concat()
+                .join(" ");
         let summary = record(run, &review, assignment.lifetime).await;
-        Ok(Reviewed { review, message, redactions, summary, sources })
+        Ok(Reviewed { review, message, readings, redactions, summary, sources })
     }
 
     /// Files outside the change, as the change leaves them. Secret and ignored ones are never among them.

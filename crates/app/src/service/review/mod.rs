@@ -1,6 +1,7 @@
 //! `review`: any change, checked by the engine that the council uses.
 
 pub(super) mod engine;
+pub mod reading;
 mod reviewers;
 
 use std::collections::HashMap;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use deliberation_core::config::Config;
 use deliberation_core::packet::Attachment;
+use deliberation_core::request::Request;
 use deliberation_core::review::packet::Subject;
 use deliberation_core::review::reviewers::Bench;
 use deliberation_core::review::{Kind, Review};
@@ -19,6 +21,7 @@ use serde::Serialize;
 use self::engine::Assignment;
 use super::ask::{DryRun, Packet};
 use super::brief::Contents;
+use super::panel::SeatReport;
 use super::run::{Caller, Summary};
 use super::{Error, Service};
 use crate::workspace::gate::Gate;
@@ -46,6 +49,9 @@ pub struct Reviewed {
     pub review: Review,
     /// The outcome in words, with whatever qualifies it.
     pub message: String,
+    /// What each seat opened, and what it did without.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub readings: Vec<reading::Reading>,
     pub redactions: usize,
     #[serde(flatten)]
     pub summary: Summary,
@@ -65,9 +71,12 @@ impl Service {
         let (mut assignment, mut library) = self.prepare_review(commission, caller).await?;
         let (packet, requests, redactions) = assignment.lay_out(&mut library.redactor);
         let Assignment { reviewers, config, .. } = &assignment;
-        let report = |seat| self.report(seat, &reviewers.rests, caller.host.as_ref());
+        let report = |seat, request: &Request| SeatReport {
+            input_usd: self.input_price(seat, request.estimated_tokens()),
+            ..self.report(seat, &reviewers.rests, caller.host.as_ref())
+        };
         let packets = packet.parts.iter().zip(requests).map(|(part, request)| Packet {
-            seats: reviewers.seats.iter().map(report).collect(),
+            seats: reviewers.seats.iter().map(|seat| report(seat, &request)).collect(),
             bytes: request.bytes(),
             estimated_tokens: request.estimated_tokens(),
             instructions: request.instructions,
@@ -92,13 +101,16 @@ impl Service {
         let project = Project { environment: &self.environment, top: &workspace.top };
         let Change { edits, before, after } = project.change(&commission.scope, &mut library).await?;
         let guidelines = project.guidelines(&before, &edits, &mut library).await?;
-        let (files, skipped) = library.changes(&edits);
+        let (files, mut skipped) = library.changes(&edits);
+        let (images, unattached) = specs::images_named_in(specs.iter().map(|spec| &spec.text), &workspace, &edits);
+        skipped.extend(unattached);
         let assignment = Assignment {
             tool: "review",
             subject: Subject { kind, files, skipped, guidelines, specs, ..Subject::default() },
             rejected: Vec::new(),
             workspace: workspace.whole_project(),
             after,
+            images,
             reviewers,
             config,
             most_diff_bytes: MOST_DIFF_BYTES,

@@ -79,6 +79,7 @@ impl Service {
             let fix = "`deliberation doctor` checks the seats, and `council.reviewers` in the config names them.";
             return Err(Error::NoSeats(format!("There is no reviewer. {why} {fix}")));
         }
+        let seats = seats.into_iter().map(|seat| Seat { context_tokens: self.context_tokens(&seat), ..seat }).collect();
         Ok(Reviewers { seats, missing, budget_usd: bench.budget_usd(), rests })
     }
 }

@@ -1,6 +1,7 @@
 //! Reads a repository through git. It writes nothing there, and runs nothing that the repository names.
 
 pub mod history;
+mod inquiry;
 pub mod library;
 pub mod scope;
 pub mod snapshot;

@@ -30,6 +30,7 @@ pub struct Change {
 }
 
 /// Where the files are that a change leaves.
+#[derive(Clone)]
 pub enum After {
     Snapshot(Snapshot),
     Index,
@@ -122,7 +123,7 @@ impl Project<'_> {
 }
 
 impl Git<'_> {
-    async fn commit(&self, name: &str) -> Result<String, GitError> {
+    pub async fn commit(&self, name: &str) -> Result<String, GitError> {
         let found = self.text(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await;
         let id = found.ok().map(|id| id.trim().to_owned()).filter(|id| id.bytes().all(|b| b.is_ascii_hexdigit()));
         id.ok_or_else(|| GitError(format!("`{name}` names no commit")))
