@@ -8,14 +8,18 @@ use tokio_util::sync::CancellationToken;
 const GRACE: Duration = Duration::from_millis(1500);
 
 pub fn cancel_on_stop() -> CancellationToken {
+    cancel_on_stop_within(GRACE)
+}
+
+pub fn cancel_on_stop_within(grace: Duration) -> CancellationToken {
     let token = CancellationToken::new();
     for mut signal in stop_signals().into_iter().flatten() {
         let token = token.clone();
         tokio::spawn(async move {
             signal.recv().await;
             token.cancel();
-            std::thread::spawn(|| {
-                std::thread::sleep(GRACE);
+            std::thread::spawn(move || {
+                std::thread::sleep(grace);
                 std::process::exit(2);
             });
         });

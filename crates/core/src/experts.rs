@@ -22,6 +22,7 @@ const BUILT_IN: [(&str, &str); 7] = [
 const ARBITER: (&str, &str) = asset!("arbiter");
 
 const GROUND_RULES: &str = include_str!("../../../assets/prompts/ground-rules.md");
+const WRITERS_RULES: &str = include_str!("../../../assets/prompts/implement.md");
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Expert {
@@ -71,6 +72,11 @@ impl Expert {
 
     pub fn is_blank(&self) -> bool {
         self.persona.is_empty()
+    }
+
+    pub fn instructions_to_implement(expert: Option<&Self>) -> String {
+        let persona = expert.map(|expert| format!("{}\n\n", expert.persona));
+        persona.unwrap_or_default() + WRITERS_RULES.trim_end()
     }
 
     pub fn instructions(&self) -> String {

@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod catalogue;
+pub mod change;
 pub mod check;
 pub mod config;
 pub mod consensus;
@@ -27,4 +28,5 @@ pub mod seat;
 pub mod secrets;
 pub mod shuffle;
 pub mod spelling;
+pub mod thread;
 pub mod vendors;

@@ -50,8 +50,13 @@ pub struct Request {
 pub enum Access {
     #[default]
     Read,
-    /// Secret files, `.git` and the `protected` paths stay as they are.
-    Write { protected: Vec<PathBuf> },
+    /// Secret files and `.git` stay as they are.
+    Write {
+        /// So do these.
+        protected: Vec<PathBuf>,
+        /// What the workspace is a copy of, whose secret files must be hidden too.
+        original: Option<PathBuf>,
+    },
 }
 
 /// A file that the model's server holds or fetches.

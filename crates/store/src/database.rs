@@ -100,7 +100,7 @@ fn migrate(connection: &mut Connection, folder: &Path, version: u32) -> Result<(
     Ok(Migrations::from_slice(MIGRATIONS).to_latest(connection)?)
 }
 
-pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

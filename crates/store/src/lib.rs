@@ -10,10 +10,11 @@ mod liveness;
 mod rests;
 mod runs;
 mod texts;
+mod threads;
 
 pub use calls::CallRecord;
 pub use chats::ChatRecord;
-pub use database::{Error, FILE_NAME, Store};
+pub use database::{Error, FILE_NAME, Store, create_private_folder};
 pub use findings::Fate;
 pub use runs::{RunRecord, RunStart, RunState};
 pub use texts::{Lifetime, Text};

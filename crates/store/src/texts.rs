@@ -1,5 +1,6 @@
 //! What users and models wrote, and how long it stays.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,7 @@ pub(crate) fn council_expiry(now: Timestamp) -> i64 {
 }
 
 pub struct Text {
-    pub part: &'static str,
+    pub part: Cow<'static, str>,
     pub body: Arc<str>,
     pub lifetime: Lifetime,
 }
@@ -38,8 +39,8 @@ pub enum Lifetime {
 }
 
 impl Text {
-    pub fn new(part: &'static str, body: impl Into<Arc<str>>, lifetime: Lifetime) -> Self {
-        Self { part, body: body.into(), lifetime }
+    pub fn new(part: impl Into<Cow<'static, str>>, body: impl Into<Arc<str>>, lifetime: Lifetime) -> Self {
+        Self { part: part.into(), body: body.into(), lifetime }
     }
 }
 
@@ -61,7 +62,7 @@ pub(crate) fn insert(
         };
         connection
             .prepare_cached("INSERT INTO texts (run, call, part, expires_at, body) VALUES (?, ?, ?, ?, ?)")?
-            .execute(params![run, call, text.part, expires_at, &*text.body])?;
+            .execute(params![run, call, &*text.part, expires_at, &*text.body])?;
     }
     Ok(())
 }

@@ -35,6 +35,8 @@ pub enum Command {
         #[arg(long)]
         global: bool,
     },
+    /// Have an agent CLI make a change, and show its diff
+    Implement(super::implement::Arguments),
     /// List the seats that would be asked, and their state
     Panel {
         /// The panel for this expert
@@ -80,6 +82,9 @@ pub struct AskArguments {
     /// Then have the seats judge each other's points, and show where they disagree
     #[arg(long)]
     pub debate: bool,
+    /// Go on from an earlier answer, on its seat unless you name another
+    #[arg(long = "continue", value_name = "THREAD")]
+    pub thread: Option<String>,
     #[command(flatten)]
     pub question: QuestionArguments,
 }

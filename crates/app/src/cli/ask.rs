@@ -16,16 +16,19 @@ use crate::render::{answers, consensus, seats};
 use crate::service::ask::Ask;
 use crate::service::brief::Question;
 use crate::service::run::{Caller, Event, OnEvent};
+use crate::service::threads::Sequel;
 use crate::service::{Error, Service};
 use crate::signals;
 use crate::workspace::attachments::FileEntry;
 use crate::workspace::text;
 
 pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> Result<Exit, Error> {
-    let AskArguments { prompt, seats, debate, question } = arguments;
+    let AskArguments { prompt, seats, debate, thread, question } = arguments;
     let is_dry_run = question.dry_run;
-    let tool = if seats.len() == 1 { "ask-one" } else { "ask-all" }.to_owned();
-    let ask = Ask { tool, seats, debate, question: question.with_prompt(with_piped_input(prompt.join(" ")).await?) };
+    let tool = if seats.len() == 1 || seats.is_empty() && thread.is_some() { "ask-one" } else { "ask-all" }.to_owned();
+    let sequel = Sequel { thread_id: thread, model: None };
+    let ask =
+        Ask { tool, seats, debate, sequel, question: question.with_prompt(with_piped_input(prompt.join(" ")).await?) };
 
     let (live, prints_answers) = (Live::default(), AtomicBool::new(!output.json));
     let on_event = move |event: Event<'_>| {
@@ -96,6 +99,7 @@ impl QuestionArguments {
             cwd: self.cwd,
             reasoning_effort: self.effort,
             explore: self.explore.then_some(true),
+            earlier: Vec::new(),
         }
     }
 }

@@ -5,6 +5,7 @@ mod ask;
 mod consensus;
 mod council;
 mod grok_files;
+mod implement;
 mod inspect;
 mod models;
 mod output;
@@ -58,6 +59,7 @@ async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result
         Command::Review(arguments) => review::run(service, arguments, output).await,
         Command::Council { mode, global } => council::run(service, mode, global, output).await,
         Command::Hook { .. } => Err(Error::Argument("`hook` must be the first argument.".into())),
+        Command::Implement(arguments) => implement::run(service, arguments, output).await,
         Command::Panel { expert, wake } => inspect::panel(service, expert.as_deref(), wake, output).await,
         Command::Models(arguments) => models::run(service, arguments, output).await,
         Command::GrokFiles(action) => grok_files::run(service, action, output).await,

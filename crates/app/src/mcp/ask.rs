@@ -4,12 +4,13 @@ use deliberation_core::answer::Answer;
 use deliberation_core::outcome::FailureKind;
 use rmcp::model::JsonObject;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Reply, parse};
 use crate::service::ask::{Ask, Asked};
 use crate::service::brief::{Contents, Question};
 use crate::service::run::{Caller, Summary};
+use crate::service::threads::Sequel;
 use crate::service::{Error, Service};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,12 @@ pub async fn panel(service: &Service, arguments: JsonObject, caller: &Caller) ->
     Ok(Reply::new(&panel, panel.error.is_some()))
 }
 
+pub fn sequel(arguments: &JsonObject) -> Result<Sequel, Error> {
+    let own = arguments.iter().filter(|(name, _)| matches!(name.as_str(), "threadId" | "model"));
+    // Models fill an optional argument with a blank.
+    parse(own.filter(|(_, value)| *value != "").map(|(name, value)| (name.clone(), value.clone())).collect())
+}
+
 pub async fn ask(
     service: &Service,
     tool: &str,
@@ -44,7 +51,10 @@ pub async fn ask(
     arguments: JsonObject,
     caller: &Caller,
 ) -> Result<Reply, Error> {
+    let mut sequel = sequel(&arguments)?;
+    sequel.model.take_if(|_| matches!(whom, Whom::Panel | Whom::Expert));
     let seat = match whom {
+        Whom::Named if sequel.thread_id.is_some() && arguments.get("provider").is_none_or(Value::is_null) => None,
         Whom::Panel | Whom::Expert => None,
         Whom::Seat(name) => Some(name.to_owned()),
         Whom::Named => {
@@ -62,8 +72,8 @@ pub async fn ask(
     if whom == Whom::Expert {
         question.expert = Some(tool.to_owned());
     }
-    let tool = if seat.is_some() { "ask-one" } else { tool }.to_owned();
-    match (service.ask(Ask { tool, question, seats: Vec::from_iter(seat), debate }, caller).await, whom) {
+    let tool = if seat.is_some() || whom == Whom::Named { "ask-one" } else { tool }.to_owned();
+    match (service.ask(Ask { tool, question, seats: Vec::from_iter(seat), debate, sequel }, caller).await, whom) {
         (Ok(asked), Whom::Panel | Whom::Expert) => Ok(Reply::new(&asked, !asked.is_useful())),
         (Ok(Asked { results, contents, summary, .. }), _) => {
             let result = &results[0];

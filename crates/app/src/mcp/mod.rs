@@ -2,6 +2,7 @@
 
 mod ask;
 mod consensus;
+mod implement;
 mod progress;
 mod review;
 mod tools;
@@ -74,6 +75,7 @@ impl ServerHandler for Server {
         let work = async {
             match action {
                 Action::Panel => ask::panel(&self.service, arguments, &caller).await,
+                Action::Implement => implement::implement(&self.service, arguments, &caller).await,
                 Action::Consensus => consensus::consensus(&self.service, arguments, &caller).await,
                 Action::ConsensusStep => consensus::step(&self.service, arguments, &caller).await,
                 Action::Review => review::review(&self.service, arguments, &caller).await,

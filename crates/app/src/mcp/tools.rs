@@ -12,6 +12,7 @@ pub enum Action {
     Ask(Whom),
     Consensus,
     ConsensusStep,
+    Implement,
     Review,
 }
 
@@ -58,6 +59,11 @@ const TOOLS: &[(&str, Action, &str)] = &[
          says what to do next.",
     ),
     ("review", Action::Review, super::review::DESCRIPTION),
+    (
+        "implement",
+        Action::Implement,
+        "Have an agent CLI change files in the workspace. The only tool that writes. Returns its account and the real diff.",
+    ),
 ];
 
 pub fn action(name: &str) -> Option<Action> {
@@ -74,8 +80,8 @@ pub fn list() -> Vec<Tool> {
 fn tool(name: String, action: Action, description: String) -> Tool {
     let is_open_world = !matches!(action, Action::Panel);
     let annotations = ToolAnnotations::new()
-        .read_only(!matches!(action, Action::ConsensusStep))
-        .destructive(false)
+        .read_only(!matches!(action, Action::Implement | Action::ConsensusStep))
+        .destructive(matches!(action, Action::Implement))
         .open_world(is_open_world);
     let schema = match action {
         Action::Panel => object(json!({ "expert": { "type": "string" }, "cwd": { "type": "string" } }), &[]),
@@ -89,6 +95,7 @@ fn tool(name: String, action: Action, description: String) -> Tool {
             object(properties, &["prompt"])
         }
         Action::Review => object(super::review::properties(), &[]),
+        Action::Implement => object(super::implement::properties(), &["prompt"]),
         Action::ConsensusStep => object(super::consensus::step_properties(), &["action"]),
     };
     Tool::new(name, description, schema).with_annotations(annotations)
@@ -125,6 +132,8 @@ fn ask_properties(whom: Whom) -> Value {
     }
     if whom == Whom::Named {
         properties["provider"] = text("A seat's name, from panel");
+        properties["threadId"] = text("Go on from this answer, on any seat");
+        properties["model"] = text("Replaces the seat's model");
     }
     properties
 }

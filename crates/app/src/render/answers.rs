@@ -28,7 +28,9 @@ pub fn answer(answer: &Answer, page: Page) -> String {
             message => format!("{label}: {}\n{}\n", inert_line(message), inert_line(&error.fix)),
         };
     }
-    text + &trail(&answer.trail) + "\n"
+    text += &trail(&answer.trail);
+    text.extend(answer.thread_id.as_ref().map(|id| paint(DIM, format!("thread {id}")) + "\n"));
+    text + "\n"
 }
 
 pub fn trail(trail: &Trail) -> String {
@@ -99,6 +101,7 @@ pub fn shown(run: &Shown, page: Page) -> String {
     };
     let mut answers: String = run.results.iter().map(|result| answer(result, page)).collect();
     answers.extend(run.consensus.as_ref().map(|report| consensus::report(report, page)));
+    answers.extend(run.change.as_ref().map(super::change::change));
     answers.extend(run.debate.as_ref().map(|matrix| consensus::debate(matrix, page)));
     format!("{}\n{question}\n{answers}{}", paint(BOLD, title), summary(&run.state, run.ms, &run.totals, &run.run_id))
 }

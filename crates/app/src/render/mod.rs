@@ -1,6 +1,7 @@
 //! Results as text for people. Whatever a model, a provider or a file name says passes through `inert` first.
 
 pub mod answers;
+pub mod change;
 pub mod consensus;
 pub mod grid;
 pub mod grok_files;

@@ -21,6 +21,7 @@ use serde_json::json;
 use super::brief::{Brief, Contents, Evidence, Question};
 use super::panel::SeatReport;
 use super::run::{Caller, Run, Summary, Task};
+use super::threads::{Earlier, Sequel};
 use super::{Error, Service};
 
 /// With hundreds of records, the full list would crowd the answers out of a host's limit on results.
@@ -33,6 +34,7 @@ pub struct Ask {
     /// Empty for the panel.
     pub seats: Vec<String>,
     pub debate: bool,
+    pub sequel: Sequel,
 }
 
 #[derive(Debug, Serialize)]
@@ -112,6 +114,7 @@ struct Prepared {
     brief: Brief,
     omitted: Vec<Omitted>,
     tasks: Vec<Planned>,
+    earlier: Option<Earlier>,
     rests: HashMap<String, Rest>,
 }
 
@@ -119,7 +122,11 @@ impl Service {
     pub async fn ask(&self, ask: Ask, caller: &Caller) -> Result<Asked, Error> {
         let (tool, debates) = (ask.tool.clone(), ask.debate);
         let prepared = caller.cancel.run_until_cancelled(self.prepare(ask)).await;
-        let Prepared { config, brief, omitted, tasks, rests } = prepared.ok_or(Error::Cancelled)??;
+        let Prepared { config, brief, omitted, mut tasks, earlier, rests } = prepared.ok_or(Error::Cancelled)??;
+        // A debate's second round would add to the conversation behind its thread's back.
+        if let Some(earlier) = earlier.filter(|_| !debates) {
+            self.resume_where_possible(&earlier, &mut tasks).await;
+        }
         let run = self.start_run(brief.run_plan(&tool, &config), rests, caller);
         let calls = tasks.iter().map(|(seat, request, obstacle)| {
             run.call(Task { seat, request, role: "answer", round: 1, obstacle: obstacle.as_ref() }, &caller.cancel)
@@ -154,7 +161,7 @@ impl Service {
             let mut report = self.report(seat, rests, caller.host.as_ref());
             report.input_usd = self.input_price(seat, request.estimated_tokens());
             report.add_obstacle(obstacle.clone().or_else(|| self.obstacle(seat, request)));
-            let text = request.turns.first().map(|turn| Arc::clone(&turn.text)).unwrap_or_default();
+            let text: Arc<str> = request.turns.iter().map(|turn| &*turn.text).collect::<Vec<_>>().join("\n\n").into();
             match packets.iter_mut().find(|packet| packet.text == text) {
                 Some(packet) => packet.seats.push(report),
                 None => packets.push(Packet {
@@ -170,12 +177,14 @@ impl Service {
         DryRun { dry_run: true, packets, contents: brief.contents, warnings }
     }
 
-    async fn prepare(&self, Ask { question, seats, debate, .. }: Ask) -> Result<Prepared, Error> {
+    async fn prepare(&self, Ask { mut question, mut seats, debate, sequel, .. }: Ask) -> Result<Prepared, Error> {
         // Asked first, so that the store opens while the rest is done.
         let rests = self.rests();
         let config = self.config().await?;
+        let earlier = self.recall(&sequel, &mut question, &mut seats, false).await?;
         let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
-        let (seats, omitted) = self.choose(&config, &seats, setting.expert_name())?;
+        let (mut seats, omitted) = self.choose(&config, &seats, setting.expert_name())?;
+        sequel.seat_model(earlier.as_ref(), &mut seats)?;
         if debate && seats.len() < 2 {
             return Err(Error::Argument("A debate needs at least two seats.".into()));
         }
@@ -183,11 +192,12 @@ impl Service {
             setting.warnings.push(format!("`routing.maxFanout` left out {} model records", omitted.len()));
         }
         let omitted = omitted.into_iter().take(MOST_OMITTED_LISTED).map(Omitted::from).collect();
-        let brief = self.brief(&config, question, setting, &seats).await?;
+        let mut brief = self.brief(&config, question, setting, &seats).await?;
         let opening =
             if debate { format!("{}\n\n{LIST_POINTS}", brief.prompt).into() } else { Arc::clone(&brief.prompt) };
-        let tasks = self.tasks(&brief, seats, &Turn::user(opening));
-        Ok(Prepared { config, brief, omitted, tasks, rests: rests.await })
+        let mut tasks = self.tasks(&brief, seats, &Turn::user(opening));
+        earlier.iter().try_for_each(|earlier| earlier.precede(&mut tasks, &mut brief))?;
+        Ok(Prepared { config, brief, omitted, tasks, earlier, rests: rests.await })
     }
 
     pub(super) fn tasks(&self, brief: &Brief, seats: Vec<Seat>, opening: &Turn) -> Vec<Planned> {

@@ -35,6 +35,9 @@ pub struct Question {
     pub files: Vec<FileEntry>,
     /// Whether API seats may read the repository; unset, the config says.
     pub explore: Option<bool>,
+    /// The turns of the thread that it goes on from.
+    #[serde(skip)]
+    pub earlier: Vec<Turn>,
 }
 
 impl Question {
@@ -181,9 +184,14 @@ impl Service {
             setting.warnings.push(format!("files are attached from {root}, above the folder that we were started in"));
         }
         let has_api_seat = seats.iter().any(|seat| matches!(seat.route, Route::Http { .. }));
-        let overview_files = if question.files.is_empty() && has_api_seat { config.orientation_files } else { 0 };
+        let overview_files = if question.files.is_empty() && question.earlier.is_empty() && has_api_seat {
+            config.orientation_files
+        } else {
+            0
+        };
         let keep_transcript = config.retention != Retention::Never;
-        let redactor = self.redactor(config, seats).await;
+        let mut redactor = self.redactor(config, seats).await;
+        question.earlier.iter().for_each(|turn| redactor.reserve(&turn.text));
         let is_quick = question.files.is_empty() && overview_files == 0 && question.prompt.len() < 32 * 1024;
         let explores = question.explore.unwrap_or(config.explores);
         let upload_above = seats.iter().any(Seat::takes_documents).then(|| {

@@ -22,6 +22,8 @@ pub enum Error {
     Seat { cause: SeatError, panel: Vec<String> },
     #[error("{0}")]
     NoSeats(String),
+    #[error("{0}")]
+    UnknownThread(String),
     #[error(transparent)]
     Expert(#[from] ExpertError),
     #[error(transparent)]
@@ -40,6 +42,7 @@ impl Error {
     pub fn envelope(&self) -> Value {
         match self {
             Self::Seat { panel, .. } => json!({ "error": self.to_string(), "panel": panel }),
+            Self::UnknownThread(error) => json!({ "error": error, "errorKind": "unknown-thread" }),
             Self::NotConvened(refusal) => refusal.envelope(),
             _ => json!({ "error": self.to_string() }),
         }

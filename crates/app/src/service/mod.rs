@@ -7,6 +7,7 @@ pub mod council;
 mod doctor;
 mod error;
 pub mod grok_files;
+pub mod implement;
 pub mod models;
 pub mod panel;
 mod recorder;
@@ -14,6 +15,7 @@ pub mod review;
 pub mod run;
 mod settings;
 pub mod show;
+pub mod threads;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -33,6 +35,7 @@ pub struct Service {
     recorder: Recorder,
     settings: Settings,
     loops: consensus::Loops,
+    threads: threads::InMemory,
 }
 
 impl Service {
@@ -43,6 +46,7 @@ impl Service {
             recorder: Recorder::new(environment.state_dir.clone()),
             settings: Settings::default(),
             loops: consensus::Loops::default(),
+            threads: threads::InMemory::default(),
             environment,
         }
     }

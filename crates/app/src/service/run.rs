@@ -7,6 +7,7 @@ use std::time::Duration;
 use deliberation_core::answer::{Answer, Totals};
 use deliberation_core::config::{Config, Retention};
 use deliberation_core::consensus::report::Cast;
+use deliberation_core::conversation::Conversation;
 use deliberation_core::host::Host;
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
 use deliberation_core::request::{Document, Request};
@@ -24,6 +25,7 @@ use uuid::Uuid;
 use super::Service;
 use super::brief::Setting;
 use super::recorder::Pending;
+use super::threads::Scribe;
 
 /// For a run with no limit of its own, whose calls each have one.
 const NO_LIMIT: Duration = Duration::from_hours(24 * 365);
@@ -106,6 +108,7 @@ struct Ledger {
     totals: Totals,
     rests: HashMap<String, Rest>,
     redactor: Redactor,
+    scribe: Scribe,
     writes: Vec<Pending<()>>,
     warnings: Vec<String>,
 }
@@ -134,10 +137,11 @@ impl Service {
         rests: HashMap<String, Rest>,
         caller: &'a Caller,
     ) -> Run<'a> {
-        let RunPlan { tool, config, setting, redactor, texts, time_limit } = plan;
-        let (is_new, started, retention) = (progress.is_none(), Instant::now(), config.retention);
+        let (is_new, started, retention) = (progress.is_none(), Instant::now(), plan.config.retention);
         let new = || Progress { id: Uuid::new_v4().to_string(), calls: 0, totals: Totals::default() };
         let Progress { id, calls, totals } = progress.unwrap_or_else(new);
+        let scribe = Scribe::new(&id, &plan, is_new);
+        let RunPlan { tool, config, setting, redactor, texts, time_limit } = plan;
         let start = RunStart {
             id: id.clone(),
             tool: tool.to_owned(),
@@ -151,7 +155,7 @@ impl Service {
             is_new.then(|| self.recorder.submit(move |store| store.start_run(&start, &texts, retention))),
         );
         let warnings = [config.warnings.as_slice(), &setting.warnings].concat();
-        let ledger = Mutex::new(Ledger { calls, totals, rests, redactor, writes, warnings });
+        let ledger = Mutex::new(Ledger { calls, totals, rests, redactor, scribe, writes, warnings });
         Run {
             id,
             service: self,
@@ -209,17 +213,24 @@ impl Run<'_> {
         };
         if let Some(failure) = &mut outcome.failure {
             failure.message = self.mask(&failure.message);
+            if failure.kind == FailureKind::TooLarge && request.turns.len() > 1 {
+                failure.message +=
+                    &format!(" (the history of {} earlier turns is part of it)", request.turns.len() - 1);
+            }
             if was_sent && let Some(fingerprint) = fingerprint {
                 rest = Rest::after(failure, Timestamp::now()).inspect(|rest| self.rest(fingerprint, rest.clone()));
             }
         }
 
-        let conversation = outcome.conversation.take().map(|conversation| conversation.id);
+        let conversation = outcome.conversation.take();
         let mut answer = self.answer(task, setup.ok(), outcome, started.elapsed());
         answer.cost = answer.cost.filter(|_| was_sent);
         answer.resting_until = rest.map(|rest| rest.until);
         let (position, role) = (number as u32, task.role.to_owned());
-        self.record(CallRecord { position, role, round: task.round, started_at, conversation, answer: answer.clone() });
+        let id = conversation.as_ref().map(|conversation| conversation.id.clone());
+        let call =
+            CallRecord { position, role, round: task.round, started_at, conversation: id, answer: answer.clone() };
+        self.record(task, call, conversation);
         (self.caller.on_event)(Event::Answered { call: number, answer: &answer });
         answer
     }
@@ -317,11 +328,13 @@ impl Run<'_> {
         self.service.recorder.submit(move |store| store.rest(&fingerprint, &rest));
     }
 
-    fn record(&self, mut call: CallRecord) {
+    fn record(&self, task: Task<'_>, mut call: CallRecord, conversation: Option<Conversation>) {
         self.ledger().totals.add(&call.answer);
         // An agent CLI may quote a secret that it read in a source file.
         call.answer.text = self.mask(&call.answer.text);
         call.answer.trail.sources.iter_mut().for_each(|source| source.url = self.mask(&source.url));
+        let kept = self.ledger().scribe.keep(self.service, task, &call.answer, conversation);
+        self.ledger().writes.extend(kept);
         let (id, retention) = (self.id.clone(), self.retention);
         self.write(move |store| store.record_call(&id, call, retention));
     }

@@ -1,6 +1,7 @@
 //! A recorded run, read back.
 
 use deliberation_core::answer::{Answer, Totals};
+use deliberation_core::change::Change;
 use deliberation_core::config::Retention;
 use deliberation_core::consensus::report::Report;
 use deliberation_core::debate::Matrix;
@@ -27,6 +28,8 @@ pub struct Shown {
     pub consensus: Option<Report>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub debate: Option<Matrix>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
     pub redactions: u32,
     pub ms: Option<u64>,
     #[serde(flatten)]
@@ -64,6 +67,7 @@ impl Service {
             question: texts.remove("prompt"),
             consensus: texts.get("consensus").and_then(|report| serde_json::from_str(report).ok()),
             debate: texts.get("debate").and_then(|matrix| serde_json::from_str(matrix).ok()),
+            change: texts.get("change").and_then(|change| serde_json::from_str(change).ok()),
             totals: Totals::of(&results),
             results,
             redactions: start.redactions,

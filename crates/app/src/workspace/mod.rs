@@ -1,11 +1,13 @@
 //! The folder that a question is about, and what may be read from it for a model.
 
 pub mod attachments;
+pub mod backup;
 pub mod experts;
 pub mod explore;
 pub mod gate;
 pub mod git;
 mod globs;
+pub mod inventory;
 pub mod media;
 pub mod specs;
 pub mod text;

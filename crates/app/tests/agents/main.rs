@@ -3,9 +3,11 @@
 
 mod answers;
 mod confinement;
+mod implement;
 mod keys;
 mod lifetime;
 mod settings;
+mod threads;
 
 use deliberation_testkit::{Home, Value, json, stand_in};
 

@@ -12,5 +12,6 @@ mod resting;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;
 
 use support::*;

@@ -4,6 +4,8 @@
 
 mod cli;
 mod hosts;
+mod implement;
+mod requests;
 mod routes;
 mod safety;
 

@@ -1,7 +1,7 @@
 //! Swaps secrets for numbered placeholders, and back.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -60,6 +60,17 @@ impl Redactor {
     /// How many different secrets stand masked in these texts.
     pub fn count_in<'a>(texts: impl IntoIterator<Item = &'a str>) -> usize {
         texts.into_iter().flat_map(placeholders).map(|(_, number)| number).collect::<HashSet<_>>().len()
+    }
+
+    /// The different placeholders in these texts.
+    pub fn placeholders_in<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        let all = texts.into_iter().flat_map(|text| placeholders(text).map(move |(range, _)| &text[range]));
+        all.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+    }
+
+    /// Keeps the numbers in a text that was masked earlier from being given to other secrets.
+    pub fn reserve(&mut self, text: &str) {
+        self.taken.extend(placeholders(text).map(|(_, number)| number));
     }
 
     /// How many different secrets have been masked.
@@ -158,7 +169,7 @@ impl Redactor {
     }
 
     fn scan(&mut self, text: &str) -> Vec<Piece> {
-        self.taken.extend(placeholders(text).map(|(_, number)| number));
+        self.reserve(text);
         let mut values = Vec::new();
         tokens::find(text, &mut values);
         assignments::find(text, &mut values);

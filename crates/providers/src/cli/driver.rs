@@ -133,7 +133,8 @@ impl Agents {
             Failure::new(FailureKind::Config, message, "Check that TMPDIR and your home folder are writable.")
         };
         let key = self.keys.get(&profile.key).await?;
-        let hidden = confinement::survey(&self.environment, profile, request).await;
+        let mut hidden = confinement::survey(environment, profile, request).await;
+        confinement::writer::hide_originals_secrets(environment, profile, request, &mut hidden).await;
         let scratch = confinement::scratch_folder().map_err(unwritable)?;
         let job = Job {
             program: profile.program.clone(),

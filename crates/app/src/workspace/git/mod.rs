@@ -1,5 +1,6 @@
 //! Reads a repository through git. It writes nothing there, and runs nothing that the repository names.
 
+pub mod copy;
 pub mod history;
 mod inquiry;
 pub mod library;

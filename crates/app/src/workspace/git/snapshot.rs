@@ -279,7 +279,7 @@ fn read(path: &Path, metadata: &Metadata) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn stamp(metadata: &Metadata) -> String {
+pub fn stamp(metadata: &Metadata) -> String {
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
     // Unlike the time of modification, this one cannot be set back.
     #[cfg(unix)]

@@ -22,9 +22,22 @@ pub fn admit(environment: &Environment, profile: &Profile, request: &Request) ->
     Err(Failure::new(FailureKind::Sandbox, format!("{} may not write without a sandbox", profile.title), fix))
 }
 
+pub async fn hide_originals_secrets(
+    environment: &Environment,
+    profile: &Profile,
+    request: &Request,
+    hidden: &mut Hidden,
+) {
+    let Access::Write { original: Some(original), .. } = &request.access else { return };
+    let original = Request { workspace: original.clone(), ..Request::default() };
+    hidden.paths.extend(super::survey(environment, profile, &original).await.paths);
+    hidden.paths.sort();
+    hidden.paths.dedup_by(|later, earlier| later.starts_with(earlier));
+}
+
 /// The parts of the workspace that a writer can read but not change. `None` for an adviser.
 pub fn protected(environment: &Environment, request: &Request, hidden: &Hidden) -> Option<Vec<PathBuf>> {
-    let Access::Write { protected } = &request.access else { return None };
+    let Access::Write { protected, .. } = &request.access else { return None };
     // We start our own binary again for each of the writer's commands.
     let all = protected.iter().chain(&hidden.repositories).chain([&environment.executable]).map(|path| resolved(path));
     let is_open = |path: &PathBuf| !hidden.paths.iter().any(|hidden| path.starts_with(hidden));
