@@ -34,6 +34,8 @@ pub struct Origin {
     pub web_search: bool,
     pub distrusts_workspace: bool,
     pub images: Vec<ShownImage>,
+    /// The names of documents that the model's server held or fetched, which we cannot send again.
+    pub documents: Vec<String>,
     pub conversation: Option<Conversation>,
 }
 
@@ -42,7 +44,6 @@ pub struct Origin {
 pub struct ShownImage {
     pub path: PathBuf,
     pub label: String,
-    pub media_type: String,
     pub digest: String,
 }
 

@@ -135,3 +135,16 @@ fn a_vote_in_a_consensus_can_be_asked_about() {
     thread_of(&home, &["--continue", vote["threadId"].as_str().unwrap(), "Why that vote?"]);
     assert_has(api.requests().last().unwrap().all_text(), &["Cache the prices.", "Why that vote?"]);
 }
+
+#[test]
+fn an_earlier_image_goes_again_only_while_it_is_unchanged() {
+    let api = counting_api();
+    let home = home_with(&api, &["a"]);
+    home.write("shot.png", b"\x89PNG first");
+    let thread = thread_of(&home, &["-f", "shot.png", "What is it?"]);
+    thread_of(&home, &["--continue", &thread, "Sure?"]);
+    home.write("shot.png", b"\x89PNG second");
+    assert_has(home.run(&["ask", "--continue", &thread, "Now?"]).stderr, &["shot.png has changed"]);
+    let images = api.requests().iter().map(|sent| sent.all_text().matches("data:image/png").count()).collect::<Vec<_>>();
+    assert_eq!(images, [1, 1, 0]);
+}

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use deliberation_core::answer::Answer;
 use deliberation_core::config::Retention;
 use deliberation_core::conversation::Conversation;
-use deliberation_core::request::{Image, Turn};
+use deliberation_core::packet::{self, Attachment};
+use deliberation_core::request::{Document, Image, Request, Turn};
 use deliberation_core::thread::{Origin, Outline, Passages, ShownImage, Thread};
 use deliberation_store::{Lifetime, Text};
 use jiff::Timestamp;
@@ -84,9 +85,10 @@ impl Scribe {
             web_search: request.web_search,
             distrusts_workspace: request.distrusts_workspace,
             images: request.images.iter().map(shown).collect(),
+            documents: request.documents.iter().filter_map(Document::label_for_user).collect(),
             conversation,
         };
-        let turns = request.turns.iter().cloned().chain([Turn::assistant(answer.text.as_str())]).collect();
+        let turns = turns_of(request).into_iter().chain([Turn::assistant(answer.text.as_str())]).collect();
         let thread = Thread { origin, instructions: request.instructions.clone(), turns };
         if self.retention == Retention::Never {
             service.threads.fresh().push_back((Instant::now(), id, thread));
@@ -102,8 +104,22 @@ impl Scribe {
 }
 
 fn shown(image: &Image) -> ShownImage {
-    let Image { path, label, media_type, bytes } = image.clone();
-    ShownImage { path, label, media_type: media_type.into(), digest: digest(bytes) }
+    ShownImage { path: image.path.clone(), label: image.label.clone(), digest: digest(&image.bytes) }
+}
+
+/// With text that was uploaded put back among the attachments, so that any seat can go on from them.
+fn turns_of(request: &Request) -> Vec<Turn> {
+    let uploads = request.documents.iter().filter_map(|document| match document {
+        Document::Upload { label, bytes, is_text: true } => {
+            Some(Attachment { path: label.clone(), text: String::from_utf8_lossy(bytes).into_owned() })
+        }
+        _ => None,
+    });
+    let (evidence, mut turns) = (packet::evidence(&uploads.collect::<Vec<_>>(), &[]), request.turns.clone());
+    if let Some(last) = turns.last_mut().filter(|_| !evidence.is_empty()) {
+        last.text = (evidence + &last.text).into();
+    }
+    turns
 }
 
 impl Service {

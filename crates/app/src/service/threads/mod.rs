@@ -2,7 +2,6 @@
 
 mod keep;
 
-use std::fs;
 use std::sync::Arc;
 
 use deliberation_core::conversation::Resume;
@@ -17,8 +16,7 @@ use super::ask::Planned;
 use super::brief::{Brief, Question};
 use super::{Error, Service};
 use crate::workspace::git::library::digest;
-
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+use crate::workspace::media;
 
 /// The arguments that say what to go on from, and with which model.
 #[derive(Debug, Default, Deserialize)]
@@ -104,6 +102,8 @@ impl Earlier {
     /// Puts the thread's turns and images before each task's own.
     pub fn precede(&self, tasks: &mut [Planned], brief: &mut Brief) -> Result<(), Error> {
         let Thread { origin, turns, .. } = &self.thread;
+        let unsent = |name| format!("{name} is not kept with the thread; attach it again if it is needed");
+        brief.setting.warnings.extend(origin.documents.iter().map(unsent));
         let mut images = Vec::new();
         for shown in &origin.images {
             match read_again(shown) {
@@ -130,8 +130,7 @@ impl Earlier {
 }
 
 /// Only the very bytes that have gone out before.
-fn read_again(ShownImage { path, label, media_type, digest: known }: &ShownImage) -> Option<Image> {
-    let media_type = IMAGE_TYPES.into_iter().find(|known| known == media_type)?;
-    let bytes = path.is_file().then(|| fs::read(path).ok()).flatten().filter(|bytes| digest(bytes) == *known)?;
-    Some(Image { media_type, bytes: bytes.into(), label: label.clone(), path: path.clone() })
+fn read_again(shown: &ShownImage) -> Option<Image> {
+    let image = shown.path.is_file().then(|| media::image(&shown.path, &shown.label))??.ok()?;
+    (digest(&image.bytes) == shown.digest).then_some(image)
 }
