@@ -60,6 +60,10 @@ pub(crate) struct Backoff {
 impl Backoff {
     /// Whether to try again now. If the call is stopped meanwhile, that becomes its outcome.
     pub async fn wait(&mut self, call: &Call<'_>, outcome: &mut Outcome) -> bool {
+        // A writer may have left half a change, which a second attempt would take for the user's.
+        if call.request.writes() {
+            return false;
+        }
         let wait = match (&outcome.failure, BACKOFF.get(self.retries)) {
             (Some(failure), Some(usual)) if is_worth_retrying(failure, outcome) => {
                 failure.retry_after.unwrap_or(*usual)
