@@ -1,11 +1,14 @@
 //! Responses: OpenAI and xAI.
 
+use std::borrow::Cow;
+
 use deliberation_core::repository::{Tool, ToolResult};
 use deliberation_core::request::{Document, Request};
 use serde_json::{Value, json};
 
 use super::{
-    Body, Format, Parts, data_url, function_call, instructions_and_turns, items, text, tool_choice, tools, usage,
+    Body, Format, Message, Parts, data_url, function_call, instructions_and_turns, items, text, tool_choice, tools,
+    usage,
 };
 use crate::http::answer::{Answer, Finish, ToolCall};
 use crate::http::options::Options;
@@ -42,7 +45,15 @@ fn body(request: &Request, options: &Options<'_>) -> Vec<u8> {
         "tools": tools(options, describe, |kind| json!({ "type": kind })),
         "include": options.ask_for_reasoning.then_some(["reasoning.encrypted_content"]),
     });
-    let (input, tool_choice) = (instructions_and_turns(request, options, &PARTS), tool_choice(options, json!("none")));
+    // The type is optional for OpenAI, but llama.cpp refuses an earlier answer without it.
+    let typed = |message| match message {
+        Message::Text { role: role @ "assistant", content } => {
+            Message::Built(Cow::Owned(json!({ "type": "message", "role": role, "content": content })))
+        }
+        other => other,
+    };
+    let input = instructions_and_turns(request, options, &PARTS).into_iter().map(typed).collect();
+    let tool_choice = tool_choice(options, json!("none"));
     Body { settings, input, tool_choice, ..Body::default() }.encode()
 }
 
