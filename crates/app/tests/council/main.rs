@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod acceptance;
+mod escapes;
 mod findings;
 mod gate;
 mod hosts;

@@ -8,12 +8,16 @@ use crate::reply::pattern;
 use crate::review::Finding;
 use crate::review::merge::shared_stems;
 
-const REJECTS: &str = "reject|dismiss|disagree|false (positive|alarm)|not an? (real |actual )?(bug|issue|problem)|\
+/// It is the finding that must be rejected: code that "now rejects bad input" is a fix.
+const REJECTS: &str = "(^[^a-z]*|[.;] |(i|we)( have| am|.ve|.m)? )(reject|dismiss)(ed|ing)?([^a-z]|$)|\
+    (reject|dismiss)(ed|ing)? (f[0-9]|both|(the|this|that|these) ([a-z0-9]+ )?finding)|\
+    (f[0-9]+|findings?)[^a-z]*(is |was |are |were )?(rejected|dismissed)|disagree|false (positive|alarm)|not an? (real |actual )?(bug|issue|problem)|\
     intentional|on purpose|by design|deliberate|does not (hold|apply)|not valid|will not fix|wo not fix|\
     (finding|reviewer|claim) is (wrong|incorrect|mistaken|invalid)|\
-    отклон|отверг|не соглас|ложн[а-я]+ (сраб|трев|замеч)|не баг|не ошибка|намеренн|задуман|не подтвер";
+    отклон(ил|яю|[её]н)|отверг(аю|нут| )|не соглас|ложн[а-я]+ (сраб|трев|замеч)|не баг|не ошибка|намеренн|задуман|не подтвер";
 const DENIES: &str = "(not|never|nothing|none|no findings?) ([a-z]+ )?(reject|dismiss|intentional|deliberate)|\
     unintentional|reject[a-z]*[ :*]+(none|nothing)|не (отклон|отверг)|отклон[а-яё]*[ :*]+(нет|ничего)";
+const ADMITS: &str = "(^[^a-z]*|[.;] |i |have |is |now )fixed|is (real|valid|right|correct)[.,;:]|исправ(ил|лен)";
 /// Words that say only that something is rejected. A reason has others.
 const FILLER: &str = "i it is the this that a an as was have has rejected reject rejecting dismissed dismiss finding \
     findings both all of я это отклонил отклонено отклоняю замечание замечания";
@@ -21,13 +25,14 @@ const SHORTEST_REASON: usize = 2;
 
 /// The reason given for each of `open`. The agent is asked for `Rejected F1: reason`, and is understood in prose too.
 pub fn reasons(open: &[Finding], answer: &str) -> Vec<Option<String>> {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| [REJECTS, DENIES, "^f[0-9]+$"].map(pattern));
-    let [rejects, denies, is_id] = &*PATTERNS;
+    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| [REJECTS, DENIES, ADMITS, "^f[0-9]+$"].map(pattern));
+    let [rejects, denies, admits, is_id] = &*PATTERNS;
     let mut reasons = vec![None; open.len()];
     let lines: Vec<&str> = answer.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     for (index, line) in lines.iter().enumerate() {
         let said = line.to_lowercase().replace("n't", " not").replace("n’t", " not");
-        if !rejects.is_match(&said) || denies.is_match(&said) {
+        let is_rejection = |sentence: &&str| rejects.is_match(sentence) && !admits.is_match(sentence);
+        if !said.split_inclusive(['.', ';']).any(|sentence| is_rejection(&sentence)) || denies.is_match(&said) {
             continue;
         }
         // A line that ends in a colon has its reason on the next.
@@ -43,7 +48,7 @@ pub fn reasons(open: &[Finding], answer: &str) -> Vec<Option<String>> {
             text.split(|c: char| !c.is_alphanumeric()).filter(|w| is_id.is_match(w)).map(str::to_uppercase).collect()
         };
         // In "Fixed F1. Rejected F2: ...", only the second sentence rejects.
-        let rejecting: Vec<&str> = lower.split_inclusive(['.', ';']).filter(|s| rejects.is_match(s)).collect();
+        let rejecting: Vec<&str> = lower.split_inclusive(['.', ';']).filter(is_rejection).collect();
         let named = Some(ids(&rejecting.concat())).filter(|named| !named.is_empty()).unwrap_or_else(|| ids(&lower));
         let likeness = |finding: &Finding| {
             shared_stems(finding, &reason) + usize::from(finding.file.as_ref().is_some_and(|f| reason.contains(f)))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::ground::Ground;
+use super::ground::{Ground, squeeze};
 use super::merge::Heard;
 use super::packet::{Part, listing};
 use super::reply::{field, id, list};
@@ -79,7 +79,11 @@ impl Challenge {
 /// An objection counts only if it quotes code that is there now.
 pub fn apply(objections: Vec<Objection>, findings: &mut [Finding], ground: &Ground<'_>) {
     for Objection { seat, id, file, quote, reason } in objections {
-        let evidence = ground.find(file.as_deref(), None, &quote).filter(|evidence| evidence.source == Source::Code);
+        let evidence = ground.find(file.as_deref(), None, &quote).filter(|evidence| {
+            // A keyword is in every file, so a quotation has to be most of its lines, or long.
+            let quoted = squeeze(&quote).len();
+            evidence.source == Source::Code && (quoted >= 12 || quoted * 2 > squeeze(&evidence.text).len())
+        });
         if let Some((evidence, finding)) = evidence.zip(findings.iter_mut().find(|finding| finding.id == id)) {
             finding.status = Status::Refuted;
             finding.refutation = Some(Refutation { seat, reason, evidence });

@@ -38,9 +38,11 @@ pub fn keep_open(findings: &mut Vec<Finding>, subject: &Subject, heard: &[Heard]
     for open in subject.recheck.iter().flat_map(|recheck| &recheck.open) {
         let repeats = || findings.iter().filter(|later| later.severity.is_serious() && is_repeat(open, later));
         let is_unchanged = open.evidence.as_ref().is_some_and(|cited| ground.still_holds(cited));
-        let is_withdrawn = complete().any(|heard| heard.reply.resolved.contains(&open.id));
-        // Where nothing was edited, saying nothing about a bug does not mend it.
-        let is_untouched = subject.kind == Kind::Bugs && subject.files.is_empty() && !is_withdrawn;
+        let is_withdrawn = complete().flat_map(|heard| heard.reply.resolved.iter().flatten()).any(|id| *id == open.id);
+        // Saying nothing about a bug does not mend it: not where its file was left alone, nor in a list of what is resolved.
+        let is_edited = subject.files.iter().any(|file| open.file.as_ref().is_none_or(|cited| *cited == file.path));
+        let is_passed_over = is_unchanged && complete().all(|heard| heard.reply.resolved.is_some());
+        let is_untouched = !is_withdrawn && (is_passed_over || (subject.kind == Kind::Bugs && !is_edited));
         let is_open = complete().count() == 0 || is_untouched || (is_unchanged && repeats().count() > 0);
         if is_open && !repeats().any(|later| later.evidence.is_some()) {
             findings.push(open.clone());

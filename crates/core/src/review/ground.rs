@@ -20,6 +20,8 @@ pub struct Ground<'a> {
     files: Vec<File<'a>>,
     by_path: HashMap<&'a str, usize>,
     changed: usize,
+    /// In a re-check, the diff that reviewers were shown, which may remove a line that the turn had added.
+    fixes: Vec<File<'a>>,
     chat: Vec<(Source, String)>,
     spec_names: Vec<&'a str>,
     root: &'a str,
@@ -54,6 +56,7 @@ impl<'a> Ground<'a> {
             by_path: files.iter().enumerate().map(|(index, file)| (file.change.path.as_str(), index)).rev().collect(),
             files,
             changed: changed.len(),
+            fixes: subject.files.iter().filter(|_| subject.recheck.is_some()).map(file).collect(),
             chat,
             spec_names: subject.specs.iter().map(|spec| spec.path.as_str()).collect(),
             root,
@@ -76,11 +79,13 @@ impl<'a> Ground<'a> {
         let Some(cited) = file else {
             return in_chat().or_else(|| self.files[..self.changed].iter().find_map(|f| f.find(&spellings, line)));
         };
-        if let Some(file) = self.file(cited) {
-            return file.find(&spellings, line).or_else(in_chat);
+        let path = self.path(cited);
+        let in_fix = self.fixes.iter().filter(|fix| fix.change.path == path);
+        let mut versions = self.file(cited).into_iter().chain(in_fix).peekable();
+        if versions.peek().is_some() {
+            return versions.find_map(|file| file.find(&spellings, line)).or_else(in_chat);
         }
         // A file that was asked for and never made does not exist, and yet is no invention.
-        let path = relative(cited, self.root);
         let is_asked_for = self.spec_names.contains(&path.as_str())
             || self.chat.iter().any(|(_, text)| !path.is_empty() && text.contains(&path));
         if is_asked_for { in_chat() } else { None }
@@ -155,10 +160,19 @@ fn in_text(source: Source, text: &str, spellings: &[String]) -> Option<Evidence>
     Some(Evidence { source, file: None, line: None, text })
 }
 
-/// The quotation as written, and without the diff marks or backticks that it may have been copied with.
+/// The quotation as written, and without the diff marks, fences or line numbers that it may have been copied with.
 fn spellings(quote: &str) -> Vec<String> {
     let unmarked: String = quote.lines().map(|line| line.strip_prefix(['+', '-']).unwrap_or(line)).collect();
-    let mut spellings = [quote, &unmarked, quote.trim().trim_matches('`')].map(squeeze).to_vec();
+    let unnumbered = |line: &'_ str| {
+        let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+        rest.strip_prefix([':', '|']).unwrap_or(line).to_owned()
+    };
+    let bare: Vec<String> =
+        quote.lines().filter(|line| !line.trim_start().starts_with("```")).map(unnumbered).collect();
+    // Of a quotation with a gap in it, the longest piece is looked for.
+    let pieces = bare.split(|line| ["...", "…"].contains(&line.trim())).map(<[String]>::concat);
+    let longest = pieces.max_by_key(String::len).unwrap_or_default();
+    let mut spellings = [quote, &unmarked, quote.trim().trim_matches('`'), &longest].map(squeeze).to_vec();
     spellings.dedup();
     spellings.retain(|quote| quote.chars().count() >= SHORTEST_QUOTE && quote.contains(char::is_alphanumeric));
     spellings
@@ -171,7 +185,8 @@ pub(crate) fn squeeze(text: &str) -> String {
 }
 
 fn relative(cited: &str, root: &str) -> String {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(:\d+([-:]\d+)?|#L\d+(-L?\d+)?)$"));
+    static LINE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(:\d+([-:]\d+)?|#L\d+(-L?\d+)?|,? \(?lines? \d+(-\d+)?\)?)$"));
     let path = LINE.replace(cited.trim().trim_matches('`'), "").replace('\\', "/");
     let inside = path.strip_prefix(&root.replace('\\', "/")).and_then(|rest| rest.strip_prefix('/'));
     inside.unwrap_or(&path).trim_start_matches("./").to_owned()

@@ -113,7 +113,7 @@ impl Subject {
 
     /// The files and the diff of each part.
     fn diffs(&self, limits: Limits, skipped: &mut Vec<Skipped>) -> Vec<(Vec<String>, String)> {
-        let moves = self.moves();
+        let (moves, has_deletions) = (self.moves(), self.files.iter().any(|file| file.new.is_none()));
         let (mut parts, mut total) = (Vec::<(Vec<String>, String)>::new(), 0);
         for file in &self.files {
             let pieces = match moves.get(file.path.as_str()) {
@@ -121,8 +121,9 @@ impl Subject {
                 None => file.pieces(limits.part),
             };
             let size: usize = pieces.iter().map(String::len).sum();
-            // A change cannot excuse an existing file from review by marking it as generated.
-            let is_generated = [&file.old, &file.new].into_iter().flatten().all(|text| skip::has_generated_mark(text));
+            // A change cannot excuse an existing file from review by marking it as generated, even under a new name.
+            let is_generated = (file.old.is_some() || !has_deletions)
+                && [&file.old, &file.new].into_iter().flatten().all(|text| skip::has_generated_mark(text));
             let why = match () {
                 () if file.old == file.new => Some(Why::SameText),
                 () if is_generated => Some(Why::Generated),

@@ -18,8 +18,8 @@ pub struct Reply {
     pub is_complete: bool,
     pub reports: Vec<Report>,
     pub requirements: Vec<Requirement>,
-    /// The ids of open findings that a re-check found to hold no longer.
-    pub resolved: Vec<String>,
+    /// The ids of open findings that a re-check found to hold no longer, if the reply has such a list.
+    pub resolved: Option<Vec<String>>,
 }
 
 pub fn schema(subject: &Subject) -> Arc<ReplySchema> {
@@ -45,8 +45,12 @@ pub fn schema(subject: &Subject) -> Arc<ReplySchema> {
 pub fn read(answer: &Answer, mask: &mut impl FnMut(&str) -> String) -> Reply {
     /// Outside the lists, this marks a list that broke off, or a serious finding that never got into one.
     static STRAY: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(findings|severity)"\s*:"#));
-    static OBJECTION: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^\W*(\d+\W+)?(P[01]\b|VERDICT\W+(REJECT|REQUEST))"));
+    static OBJECTION: LazyLock<Regex> = LazyLock::new(|| {
+        let serious = r"^\W*(\d+\W+)?P[01]\b|[(\[]P[01][)\]]|: \W*P[01]\b";
+        let refusal = r"^\W*verdict\W+(reject|request|block|fail)|^error:";
+        let unread = r"(not|n['’]t|unable to) (review|read|see|access|open) (this|the (diff|change)|any)";
+        pattern(&format!("(?m){serious}|(?i:{refusal}|{unread})"))
+    });
     let text = without_thinking(&answer.text);
     let (mut reply, mut lists, mut unread) = (Reply::default(), 0, 0);
     let (mut prose, mut copied) = (String::new(), 0);
@@ -64,7 +68,21 @@ pub fn read(answer: &Answer, mask: &mut impl FnMut(&str) -> String) -> Reply {
         for entry in list(&object["requirements"]) {
             requirement(entry, mask).map_or_else(|| unread += 1, |requirement| reply.requirements.push(requirement));
         }
-        reply.resolved.extend(list(&object["resolved"]).iter().filter_map(id));
+        if let Some(resolved) = object["resolved"].as_array() {
+            reply.resolved.get_or_insert_default().extend(resolved.iter().filter_map(id));
+        }
+        // Whatever else the object says is read as the prose around it is.
+        for (key, value) in object.as_object().into_iter().flatten() {
+            let is_ours = ["findings", "requirements", "resolved"].contains(&key.as_str());
+            match value {
+                Value::Null => {}
+                Value::Array(_) if is_ours => {}
+                _ if is_ours => unread += 1,
+                Value::String(text) if text.trim().is_empty() => {}
+                Value::String(text) => prose.extend([key, ": ", text, "\n"]),
+                other => prose.extend([&other.to_string(), "\n"]),
+            }
+        }
     }
     prose.push_str(&text[copied..]);
     let is_contradicted = STRAY.is_match(&prose)

@@ -24,6 +24,8 @@ pub(super) struct Chat {
     /// Changes with every prompt and stop.
     pub ticket: String,
     pub tree: Tree,
+    /// Other folders that the chat has left with edits unreviewed.
+    pub left: Vec<Tree>,
     pub gate: Gate,
     /// The host's id for the turn that last stopped.
     pub turn_id: Option<String>,
@@ -79,7 +81,7 @@ impl Service {
         let stored = stored.await?;
         let mut chat: Chat = stored.unwrap_or_else(|| Chat { salt: Uuid::new_v4().to_string(), ..Chat::default() });
         if chat.saved_at < watched.standing.since {
-            chat.tree = Tree::default();
+            (chat.tree, chat.left) = Default::default();
             chat.gate.start_turn();
         }
         let library = Library::new(redactor.salted(&chat.salt));
@@ -108,9 +110,13 @@ impl Service {
     pub(super) async fn save_chat(&self, session: &mut Session) -> Result<(), Error> {
         let (now, Session { key, project, chat, library }) = (Timestamp::now(), session);
         chat.saved_at = now.as_millisecond();
-        let tree = &chat.tree;
-        let in_snapshots = tree.mark.iter().chain(&tree.arrival).flat_map(Snapshot::versions).map(|(_, held)| held);
-        let edits = [&tree.unreviewed, &tree.disputed, &tree.whole_chat].into_iter().flat_map(Edits::values);
+        let trees = || chat.left.iter().chain([&chat.tree]);
+        let in_snapshots = trees()
+            .flat_map(|tree| tree.mark.iter().chain(&tree.arrival))
+            .flat_map(Snapshot::versions)
+            .map(|(_, held)| held);
+        let edits =
+            trees().flat_map(|tree| [&tree.unreviewed, &tree.disputed, &tree.whole_chat]).flat_map(Edits::values);
         let versions = in_snapshots.chain(edits.flat_map(|edit| [&edit.old, &edit.new])).flatten();
         let keys: HashSet<&str> = versions.filter_map(Version::key).collect();
         let record = ChatRecord {

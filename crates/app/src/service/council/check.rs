@@ -203,7 +203,7 @@ pub(super) fn shown(mut command: Command, workspace: &Workspace) -> Command {
                 _ => false,
             }
     };
-    if !command.output.is_empty() && words.any(is_withheld) {
+    if !command.output.is_empty() && (!only_checks(&command.line) || words.any(is_withheld)) {
         command.output = "(output withheld)".into();
     }
     command.output.drain(..command.output.ceil_char_boundary(command.output.len().saturating_sub(OUTPUT_BYTES)));
@@ -215,6 +215,21 @@ pub(super) fn shown(mut command: Command, workspace: &Workspace) -> Command {
             .replace_range(command.line.floor_char_boundary(head)..command.line.ceil_char_boundary(tail), " … ");
     }
     command
+}
+
+/// Whether all that a line prints comes from a test, a build or a linter. Any other program may print any file.
+fn only_checks(line: &str) -> bool {
+    const CHECKS: &str = "test spec check lint build clippy tsc make jest mypy ruff vet mvn gradle tox nox verify";
+    const SILENT: [&str; 5] = ["cd", "export", "source", "set", "echo"];
+    const READERS: &str = "cat grep rg head tail sed awk less more find git jq yq diff strings xxd od base64 sort";
+    let is_check = |command: &str| {
+        // What follows a pipe only filters.
+        let command = command.split('|').next().unwrap_or(command).trim();
+        let program = command.split_whitespace().next().unwrap_or("cd");
+        let is_reader = READERS.split(' ').any(|reader| program.rsplit('/').next() == Some(reader));
+        SILENT.contains(&program) || (!is_reader && CHECKS.split(' ').any(|word| command.contains(word)))
+    };
+    line.replace("&&", ";").replace("||", ";").split([';', '\n']).all(is_check)
 }
 
 fn is_program(line: &str, word: &str) -> bool {

@@ -88,7 +88,13 @@ impl Service {
         chat.prompts.push(library.redactor.mask(prompt).into_owned());
         chat.has_new_prompt = true;
         if chat.tree.top != watched.workspace.top && !covers(&chat.tree, watched) {
-            chat.tree = Tree { top: watched.workspace.top.clone(), ..Tree::default() };
+            let top = &watched.workspace.top;
+            let known = chat.left.extract_if(.., |tree| tree.top == *top).next();
+            let left = std::mem::replace(
+                &mut chat.tree,
+                known.unwrap_or_else(|| Tree { top: top.clone(), ..Tree::default() }),
+            );
+            chat.left.extend((left.is_in_turn || !left.unreviewed.is_empty()).then_some(left));
         }
         // In a turn that was interrupted, the snapshot from its start still stands.
         let tree = &mut chat.tree;

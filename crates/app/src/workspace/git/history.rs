@@ -24,7 +24,6 @@ struct Stretch {
     from: Option<String>,
     to: Option<String>,
     is_own: bool,
-    is_checkout: bool,
 }
 
 struct Entry<'a> {
@@ -68,9 +67,11 @@ impl Project<'_> {
             for (index, stretch) in stretches.iter().enumerate().filter(|(_, stretch)| !stretch.is_own) {
                 let from = git.read(Tree::Commit(stretch.from.as_deref()), &inside, library).await?;
                 let to = git.read(Tree::Commit(stretch.to.as_deref()), &inside, library).await?;
+                let leaves_own_work = stretches[..index].last().is_some_and(|own| own.is_own && own.to == stretch.from)
+                    && git.is_kept(stretch.from.as_deref()).await;
                 for path in inside.iter().filter(|path| from.get(**path) != to.get(**path)) {
                     let (base, theirs) = (bases.remove(*path), edit(&from, &to, path));
-                    if stretch.is_checkout && index > 0 && base != theirs.old {
+                    if leaves_own_work && base != theirs.old {
                         left_behind.insert((*path).to_owned(), Edit { old: base.clone(), new: theirs.old.clone() });
                     }
                     // A file that the turn made is new, wherever else it has been since.
@@ -80,14 +81,19 @@ impl Project<'_> {
                 }
             }
         }
-        for path in paths {
+        // Putting the user's uncommitted edits aside changes nothing of theirs.
+        let undone = paths.iter().filter(|path| before.dirty.contains_key(**path) && !after.dirty.contains_key(**path));
+        let undone: Vec<&str> = undone.filter(|_| !work.has_committed).copied().collect();
+        let stashed = self.git("").read(Tree::Commit(Some("refs/stash")), &undone, library).await.unwrap_or_default();
+        for path in paths.into_iter().filter(|path| stashed.get(*path).is_none_or(|kept| Some(kept) != old.get(*path)))
+        {
             let mut own = edit(&bases, &new, path);
             if own.old == own.new || old.get(path) == new.get(path) {
                 // Committed on a branch that the turn then left.
                 work.edits.extend(left_behind.remove_entry(path));
                 continue;
             }
-            if own.new.is_none() && self.top.join(path).is_file() {
+            if (own.new.is_none() && self.top.join(path).is_file()) || (own.old.is_none() && before.withholds(path)) {
                 own.new = Some(Version::Opaque(Why::Ignored, String::new()));
             }
             work.edits.insert(path.to_owned(), own);
@@ -136,21 +142,49 @@ impl Git<'_> {
         let count = count.unwrap_or_default();
         let mut head = then.map_or_else(|| entries.get(count).map(|e| e.commit.to_owned()), |then| then.head.clone());
         let mut stretches: Vec<Stretch> = Vec::new();
+        // Where the rebase in progress began among the stretches, what it is onto, and whether it stopped for edits.
+        let mut rebase = None;
         for Entry { commit, subject, .. } in entries[..count].iter().rev() {
+            let step = subject.split(':').next().unwrap_or_default();
             let is_own = !FOREIGN.iter().any(|word| subject.starts_with(word))
                 || (subject.starts_with("merge") && self.is_all_new(head.as_deref(), commit, start).await);
-            let (to, is_checkout) = (Some((*commit).to_owned()), subject.starts_with("checkout"));
-            match stretches.last_mut().filter(|last| last.is_own == is_own) {
-                Some(last) => (last.to, last.is_checkout) = (to.clone(), last.is_checkout && is_checkout),
-                None => stretches.push(Stretch { from: head, to: to.clone(), is_own, is_checkout }),
+            let mut moved = Stretch { from: head, to: Some((*commit).to_owned()), is_own };
+            head = moved.to.clone();
+            let mut brought = (step == "commit (merge)").then(|| format!("{commit}^2"));
+            if step.ends_with("(start)") {
+                rebase = Some((stretches.len(), *commit, false));
+            } else if let Some((.., has_stopped)) = rebase.as_mut().filter(|_| step.ends_with("(continue)")) {
+                *has_stopped = true;
+            } else if let Some((first, onto, true)) = rebase.take_if(|_| step.ends_with("(finish)")) {
+                moved.from = stretches.drain(first..).next().and_then(|start| start.from);
+                brought = Some(onto.to_owned());
             }
-            head = to;
+            // Where conflicts were resolved by hand, all that the other side did not bring is own work.
+            if let Some((ours, theirs)) = moved.from.as_deref().zip(brought) {
+                let base = self.text(&["merge-base", ours, &theirs]).await.ok().map(|base| base.trim().to_owned());
+                stretches.push(Stretch { from: base, to: Some(theirs), is_own: false });
+                moved.is_own = true;
+            }
+            stretches.push(moved);
         }
         // What the log does not explain is reviewed.
         if head != now.head {
-            stretches.push(Stretch { from: head, to: now.head.clone(), is_own: true, is_checkout: false });
+            stretches.push(Stretch { from: head, to: now.head.clone(), is_own: true });
         }
+        stretches.dedup_by(|next, last| {
+            let goes_on = next.is_own == last.is_own && next.from == last.to;
+            if goes_on {
+                last.to = next.to.take();
+            }
+            goes_on
+        });
         stretches
+    }
+
+    /// Whether a branch or tag still leads to the commit, so that leaving it did not throw it away.
+    async fn is_kept(&self, commit: Option<&str>) -> bool {
+        let Some(commit) = commit else { return false };
+        self.text(&["for-each-ref", "--count=1", "--contains", commit]).await.is_ok_and(|refs| !refs.is_empty())
     }
 
     /// Whether a merge brought only commits made here during the turn, as a subagent makes them in its worktree.

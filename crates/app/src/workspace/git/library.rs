@@ -120,6 +120,9 @@ impl Library {
                 [&edit.old, &edit.new].map(|side| side.as_ref().map(|v| self.text(v).cloned()).transpose());
             match (old, new) {
                 (Ok(old), Ok(new)) => files.push(FileChange { path: path.clone(), old, new }),
+                (Err(Why::Binary), Ok(new @ Some(_))) => files.push(FileChange { path: path.clone(), old: None, new }),
+                // One NUL byte must not excuse a source file from review.
+                (Ok(Some(_)), Err(Why::Binary)) => skipped.push(Skipped { file: path.clone(), why: Why::Unreadable }),
                 (_, Err(why)) | (Err(why), _) => skipped.push(Skipped { file: path.clone(), why }),
             }
         }

@@ -6,6 +6,7 @@ mod inquiry;
 pub mod library;
 pub mod scope;
 pub mod snapshot;
+mod status;
 
 use std::collections::HashMap;
 use std::fs;
@@ -77,17 +78,6 @@ impl<'a> Git<'a> {
     pub fn with_callers_index(mut self) -> Self {
         self.index = self.environment.get_os("GIT_INDEX_FILE").map(|path| self.folder.join(path));
         self
-    }
-
-    /// Must come before any command that looks at working files, which git would pass through these programs.
-    async fn without_filters(mut self) -> Result<Self, GitError> {
-        let keys = self.text(&["config", "-z", "--name-only", "--list"]).await?;
-        for (driver, _) in keys.split('\0').filter(|key| key.starts_with("filter.")).filter_map(|k| k.rsplit_once('.'))
-        {
-            let off = [("clean", ""), ("process", ""), ("required", "false")];
-            self.settings.extend(off.map(|(key, value)| (format!("{driver}.{key}"), value.to_owned())));
-        }
-        Ok(self)
     }
 
     async fn run(&self, arguments: &[&str], input: String) -> Result<Vec<u8>, GitError> {

@@ -1,7 +1,7 @@
 //! The working tree at one moment: each repository's commit, and the files that differ from it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
@@ -12,6 +12,7 @@ use deliberation_core::review::skip::{self, Why};
 use serde::{Deserialize, Serialize};
 
 use super::library::{LARGEST_TEXT, Library, Version, decode};
+use super::status::Status;
 use super::{Git, GitError, Tree, common_folder};
 use crate::workspace::text;
 
@@ -30,6 +31,8 @@ pub struct Snapshot {
     pub(super) repositories: BTreeMap<String, Position>,
     /// Outside git, every file.
     pub(super) dirty: BTreeMap<String, Dirty>,
+    /// Files, and folders with a closing slash. They stay unsent when a turn changes the rules that ignored them.
+    ignored: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -58,15 +61,24 @@ impl<'a> Project<'a> {
 
     /// Files that have not been touched since `earlier` are not read again.
     pub async fn snapshot(self, earlier: Option<&Snapshot>, library: &mut Library) -> Result<Snapshot, GitError> {
-        let mut snapshot = Snapshot { taken: SystemTime::now(), repositories: BTreeMap::new(), dirty: BTreeMap::new() };
+        let mut snapshot = Snapshot { repositories: BTreeMap::new(), ..Snapshot::of_commit(None) };
+        let mut withheld = HashMap::new();
         let own = common_folder(self.top);
         let (mut present, mut inner) = if own.is_some() { (Vec::new(), Vec::new()) } else { self.walk()? };
         inner.extend(own.as_ref().map(|_| String::new()));
         while let Some(prefix) = inner.pop() {
             let git = self.git(&prefix);
-            let status = async { self.git(&prefix).without_filters().await?.status().await };
-            let (status, bookmark) = tokio::join!(status, git.reflog(BOOKMARK_ENTRIES));
-            let Status { head, entries } = status?;
+            let (status, bookmark) = tokio::join!(self.git(&prefix).status(), git.reflog(BOOKMARK_ENTRIES));
+            let Status { head, entries, ignored, untracked, encrypted } = status?;
+            snapshot.ignored.extend(ignored);
+            let was_ignored =
+                untracked.into_iter().filter(|path| earlier.is_some_and(|earlier| earlier.withholds(path)));
+            withheld.extend(
+                encrypted
+                    .into_iter()
+                    .map(|path| (path, Why::Secret))
+                    .chain(was_ignored.map(|path| (path, Why::Ignored))),
+            );
             let mut folders = submodules(&self.top.join(&prefix), &prefix);
             for (path, exists) in entries {
                 if exists && (path.ends_with('/') || self.top.join(&path).symlink_metadata().is_ok_and(|m| m.is_dir()))
@@ -92,7 +104,7 @@ impl<'a> Project<'a> {
             inner.extend(folders.into_iter().filter(is_inner));
             snapshot.repositories.insert(prefix, Position { head, bookmark });
         }
-        self.capture(present, earlier, &mut snapshot, library);
+        self.capture(present, &withheld, earlier, &mut snapshot, library);
         Ok(snapshot)
     }
 
@@ -125,7 +137,14 @@ impl<'a> Project<'a> {
         Ok((files, repositories))
     }
 
-    fn capture(self, paths: Vec<String>, earlier: Option<&Snapshot>, snapshot: &mut Snapshot, library: &mut Library) {
+    fn capture(
+        self,
+        paths: Vec<String>,
+        withheld: &HashMap<String, Why>,
+        earlier: Option<&Snapshot>,
+        snapshot: &mut Snapshot,
+        library: &mut Library,
+    ) {
         let mut unread = Vec::new();
         for path in paths.into_iter().filter(|path| !self.top.join(path).starts_with(&self.environment.state_dir)) {
             let Ok(metadata) = self.top.join(&path).symlink_metadata() else {
@@ -147,7 +166,10 @@ impl<'a> Project<'a> {
         let mut spent = 0;
         let content = |(_, path, stamp, metadata): &(_, String, String, Metadata)| {
             let opaque = |why| Version::Opaque(why, stamp.clone());
-            if let Some(why) = skip::by_name(path).or((spent > MOST_BYTES_READ).then_some(Why::TooLarge)) {
+            if let Some(why) = skip::by_name(path)
+                .or(withheld.get(path).copied())
+                .or((spent > MOST_BYTES_READ).then_some(Why::TooLarge))
+            {
                 return Err(opaque(why));
             }
             let bytes = read(&self.top.join(path), metadata).map_err(|_| opaque(Why::Unreadable))?;
@@ -190,7 +212,14 @@ impl Snapshot {
     /// A commit with no edits on top of it.
     pub(super) fn of_commit(head: Option<String>) -> Self {
         let repositories = [(String::new(), Position { head, bookmark: Vec::new() })].into();
-        Self { taken: SystemTime::now(), repositories, dirty: BTreeMap::new() }
+        Self { taken: SystemTime::now(), repositories, dirty: BTreeMap::new(), ignored: BTreeSet::new() }
+    }
+
+    /// Whether git ignored this path, then or when it was last held.
+    pub(super) fn withholds(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(at, _)| &path[..=at]);
+        let was_withheld = |dirty: &Dirty| matches!(dirty.version, Some(Version::Opaque(Why::Ignored, _)));
+        folders.chain([path]).any(|name| self.ignored.contains(name)) || self.dirty.get(path).is_some_and(was_withheld)
     }
 
     pub fn is_outside_git(&self) -> bool {
@@ -225,36 +254,6 @@ impl Dirty {
 
     fn settled(version: Option<Version>) -> Self {
         Self { stamp: String::new(), version }
-    }
-}
-
-struct Status {
-    head: Option<String>,
-    /// Each path that differs from the commit, and whether it exists.
-    entries: Vec<(String, bool)>,
-}
-
-impl Git<'_> {
-    async fn status(&self) -> Result<Status, GitError> {
-        // Submodules are looked into by us, since each has filters of its own to turn off.
-        let flags = "status --porcelain=v2 -z --branch --no-ahead-behind -uall --no-renames --ignore-submodules=dirty";
-        let mut status = Status { head: None, entries: Vec::new() };
-        for entry in self.text(&flags.split(' ').collect::<Vec<_>>()).await?.split('\0') {
-            let (path_column, mode_column) = match entry.split_once(' ') {
-                Some(("1", _)) => (8, Some(5)),
-                Some(("u", _)) => (10, Some(6)),
-                Some(("?", _)) => (1, None),
-                _ => {
-                    let head = entry.strip_prefix("# branch.oid ").filter(|head| *head != "(initial)");
-                    status.head = status.head.or(head.map(str::to_owned));
-                    continue;
-                }
-            };
-            let columns: Vec<&str> = entry.splitn(path_column + 1, ' ').collect();
-            let exists = mode_column.and_then(|column| columns.get(column)) != Some(&"000000");
-            status.entries.extend(columns.get(path_column).map(|path| (format!("{}{path}", self.prefix), exists)));
-        }
-        Ok(status)
     }
 }
 

@@ -1,0 +1,74 @@
+//! What differs between a repository's commit and its working files.
+
+use std::collections::BTreeSet;
+
+use super::{Git, GitError};
+
+/// Words in the names of filters such as those of git-crypt and transcrypt.
+const ENCRYPTING_FILTERS: [&str; 8] = ["crypt", "sops", "agenix", "gpg", "secret", "vault", "strongbox", "openssl"];
+
+#[derive(Default)]
+pub(super) struct Status {
+    pub head: Option<String>,
+    /// Each path that differs from the commit, and whether it exists.
+    pub entries: Vec<(String, bool)>,
+    pub untracked: Vec<String>,
+    pub ignored: Vec<String>,
+    /// Entries that git stores encrypted, and whose working files are in clear.
+    pub encrypted: Vec<String>,
+}
+
+impl Git<'_> {
+    pub(super) async fn status(mut self) -> Result<Status, GitError> {
+        let mut filters = self.turn_filters_off().await?;
+        filters.retain(|driver| ENCRYPTING_FILTERS.iter().any(|word| driver.contains(word)));
+        // Submodules are looked into by us, since each has filters of its own to turn off.
+        let flags = "status --porcelain=v2 -z --branch --no-ahead-behind -uall --ignored=matching --no-renames \
+                     --ignore-submodules=dirty";
+        let mut status = Status::default();
+        for entry in self.text(&flags.split(' ').collect::<Vec<_>>()).await?.split('\0') {
+            let (path_column, mode_column) = match entry.split_once(' ') {
+                Some(("1", _)) => (8, Some(5)),
+                Some(("u", _)) => (10, Some(6)),
+                Some(("?", path)) => {
+                    status.untracked.push(format!("{}{path}", self.prefix));
+                    (1, None)
+                }
+                Some(("!", path)) => {
+                    status.ignored.push(format!("{}{path}", self.prefix));
+                    continue;
+                }
+                _ => {
+                    let head = entry.strip_prefix("# branch.oid ").filter(|head| *head != "(initial)");
+                    status.head = status.head.or(head.map(str::to_owned));
+                    continue;
+                }
+            };
+            let columns: Vec<&str> = entry.splitn(path_column + 1, ' ').collect();
+            let exists = mode_column.and_then(|column| columns.get(column)) != Some(&"000000");
+            status.entries.extend(columns.get(path_column).map(|path| (format!("{}{path}", self.prefix), exists)));
+        }
+        if !filters.is_empty() && !status.entries.is_empty() {
+            let paths = status.entries.iter().flat_map(|(path, _)| [&path[self.prefix.len()..], "\0"]).collect();
+            let listing = self.run(&["check-attr", "-z", "--stdin", "filter"], paths).await?;
+            let listing = String::from_utf8_lossy(&listing);
+            let fields: Vec<&str> = listing.split('\0').collect();
+            let encrypted = fields.as_chunks().0.iter().filter(|[_, _, driver]| filters.contains(*driver));
+            status.encrypted = encrypted.map(|[path, ..]| format!("{}{path}", self.prefix)).collect();
+        }
+        Ok(status)
+    }
+
+    /// Git would pass working files through these programs. Returns their names.
+    async fn turn_filters_off(&mut self) -> Result<BTreeSet<String>, GitError> {
+        let keys = self.text(&["config", "-z", "--name-only", "--list"]).await?;
+        let drivers =
+            keys.split('\0').filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned()));
+        let drivers: BTreeSet<String> = drivers.collect();
+        for driver in &drivers {
+            let off = [("clean", ""), ("process", ""), ("required", "false")];
+            self.settings.extend(off.map(|(key, value)| (format!("filter.{driver}.{key}"), value.to_owned())));
+        }
+        Ok(drivers)
+    }
+}
