@@ -11,6 +11,11 @@ pub fn capture() -> io::Result<Environment> {
     let folders = etcetera::choose_base_strategy().map_err(io::Error::other)?;
     let variables =
         env::vars_os().map(|(name, value)| (if cfg!(windows) { name.to_ascii_uppercase() } else { name }, value));
+    // Some hosts hand over the reference itself when the variable that it names is not set.
+    let variables = variables.filter(|(name, value)| {
+        let name = name.display();
+        *value != *format!("${{{name}}}") && *value != *format!("${{env:{name}}}")
+    });
     let mut environment = Environment {
         variables: variables.collect(),
         home: folders.home_dir().to_owned(),

@@ -2,6 +2,7 @@
 
 use crate::seat::Seat;
 use crate::spelling;
+use crate::vendors::Vendor;
 
 #[derive(Debug, Clone)]
 pub struct Roster {
@@ -88,7 +89,13 @@ impl Roster {
 
     /// By its name or its record's id, whether or not it is on a panel.
     pub fn find(&self, name: &str) -> Result<Seat, SeatError> {
+        // A local model that was found without a config keeps that name once it has a record.
+        let was_found_as = |Member { seat, .. }: &&Member| {
+            matches!(seat.vendor, Vendor::Ollama | Vendor::Local)
+                && seat.model.as_ref().is_some_and(|model| format!("{}:{model}", seat.vendor) == name)
+        };
         let by_name = self.members.iter().find(|member| member.seat.name == name);
+        let by_name = by_name.or(self.members.iter().find(was_found_as));
         if let Some(member) = by_name.or(self.members.iter().find(|member| member.id.as_deref() == Some(name))) {
             return Ok(member.seat.clone());
         }

@@ -51,7 +51,11 @@ pub enum Command {
     /// List or delete the files that were uploaded for Grok
     #[command(subcommand)]
     GrokFiles(super::grok_files::Action),
-    /// Check the config, seats, logins, sandbox and store, spending no tokens
+    /// Register the server, hooks and commands with the hosts on this machine
+    Setup(super::setup::SetupArguments),
+    /// Take back what `setup` added and you have not edited
+    Uninstall(super::setup::UninstallArguments),
+    /// Check the config, seats, logins, sandbox, store and hosts, spending no tokens
     Doctor,
     /// Print a recorded run
     Show {
@@ -59,7 +63,11 @@ pub enum Command {
         run: Option<String>,
     },
     /// Serve MCP on stdin and stdout; hosts start this
-    Mcp,
+    Mcp {
+        /// How long the host waits for a call, where that is not its default
+        #[arg(long, value_name = "SECONDS")]
+        time_limit: Option<std::num::NonZeroU32>,
+    },
     /// Answer a host's event on stdin, for the council; hosts start this
     Hook {
         #[arg(value_parser = crate::hosts::HOSTS.each_ref().map(|host| host.name))]

@@ -10,10 +10,12 @@ mod inspect;
 mod models;
 mod output;
 mod review;
+mod setup;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
@@ -63,10 +65,13 @@ async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result
         Command::Panel { expert, wake } => inspect::panel(service, expert.as_deref(), wake, output).await,
         Command::Models(arguments) => models::run(service, arguments, output).await,
         Command::GrokFiles(action) => grok_files::run(service, action, output).await,
+        Command::Setup(arguments) => setup::setup(service, arguments, output).await,
+        Command::Uninstall(arguments) => setup::uninstall(service, arguments, output),
         Command::Doctor => inspect::doctor(service, output).await,
         Command::Show { run } => inspect::show(service, run, output).await,
-        Command::Mcp => {
-            mcp::serve(Arc::clone(service), signals::cancel_on_stop()).await;
+        Command::Mcp { time_limit } => {
+            let host_limit = time_limit.map(|seconds| Duration::from_secs(seconds.get().into()));
+            mcp::serve(Arc::clone(service), host_limit, signals::cancel_on_stop()).await;
             Ok(Exit::Done)
         }
         Command::Completions { shell } => {

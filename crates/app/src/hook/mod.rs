@@ -22,7 +22,7 @@ use crate::service::council::Watched;
 use crate::service::council::turn::Verdict;
 use crate::service::run::Caller;
 
-const USAGE: &str = "usage: deliberation hook claude|codex|gemini|cursor [--time-limit SECONDS]";
+const USAGE: &str = "usage: deliberation hook claude|codex|gemini|cursor|opencode [--time-limit SECONDS]";
 const USUAL_LIMIT: Duration = Duration::from_mins(5);
 /// Kept back from the host's limit: half to finish a check that was stopped, and half to answer without it.
 const MARGIN: Duration = Duration::from_secs(6);

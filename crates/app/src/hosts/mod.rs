@@ -19,6 +19,8 @@ enum Dialect {
     Codex,
     Gemini,
     Cursor,
+    /// Spoken by our own plugin, which reports commands as Cursor does and takes replies as Claude Code does.
+    OpenCode,
 }
 
 #[derive(Debug)]
@@ -52,7 +54,7 @@ const CLAUDE: HostRow = HostRow {
     repeats_answers: false,
 };
 
-pub static HOSTS: [HostRow; 4] = [
+pub static HOSTS: [HostRow; 5] = [
     CLAUDE,
     HostRow {
         name: "codex",
@@ -83,6 +85,7 @@ pub static HOSTS: [HostRow; 4] = [
         default_timeout: Duration::from_secs(60),
         ..CLAUDE
     },
+    HostRow { name: "opencode", dialect: Dialect::OpenCode, hook_files: &[], ..CLAUDE },
 ];
 
 #[derive(Debug)]
@@ -171,7 +174,7 @@ impl HostRow {
                 None => environment.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk")),
             },
             Dialect::Codex => event.transcript.as_deref().is_some_and(transcript::is_codex_exec),
-            Dialect::Gemini | Dialect::Cursor => false,
+            Dialect::Gemini | Dialect::Cursor | Dialect::OpenCode => false,
         }
     }
 

@@ -26,7 +26,7 @@ pub(super) fn read(dialect: Dialect, path: &Path) -> Option<Transcript> {
         Dialect::Claude => Transcript::take_claude,
         Dialect::Codex => Transcript::take_codex,
         Dialect::Gemini => Transcript::take_gemini,
-        Dialect::Cursor => return None,
+        Dialect::Cursor | Dialect::OpenCode => return None,
     };
     let mut transcript = Transcript::default();
     rows(open(path)?).for_each(|row| take(&mut transcript, &row));

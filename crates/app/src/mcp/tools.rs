@@ -14,6 +14,7 @@ pub enum Action {
     ConsensusStep,
     Implement,
     Review,
+    Wait,
 }
 
 const TOOLS: &[(&str, Action, &str)] = &[
@@ -64,6 +65,7 @@ const TOOLS: &[(&str, Action, &str)] = &[
         Action::Implement,
         "Have an agent CLI change files in the workspace. The only tool that writes. Returns its account and the real diff.",
     ),
+    ("wait", Action::Wait, super::jobs::WAIT_DESCRIPTION),
 ];
 
 pub fn action(name: &str) -> Option<Action> {
@@ -94,6 +96,7 @@ fn tool(name: String, action: Action, description: String) -> Tool {
                 json!({ "type": "boolean", "description": "One merged answer, no rounds" });
             object(properties, &["prompt"])
         }
+        Action::Wait => object(super::jobs::wait_properties(), &["runId"]),
         Action::Review => object(super::review::properties(), &[]),
         Action::Implement => object(super::implement::properties(), &["prompt"]),
         Action::ConsensusStep => object(super::consensus::step_properties(), &["action"]),

@@ -96,7 +96,7 @@ impl Grid {
         }
         let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
         let progress = match event {
-            Event::Started { call, seat, role, round } => {
+            Event::Started { call, seat, role, round, .. } => {
                 self.display.enable_steady_tick(Duration::from_millis(100));
                 table.calls.push((label(seat, role), round));
                 Some((call, Phase::Waiting.to_string()))

@@ -10,6 +10,7 @@ mod markdown;
 pub mod models;
 pub mod review;
 pub mod seats;
+pub mod setup;
 
 use std::io::IsTerminal;
 

@@ -1,6 +1,7 @@
 //! Checks the set-up by the routes that real calls take, spending no tokens.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use deliberation_core::check::{Check, Level};
 use deliberation_core::config::{Config, Retention};
@@ -31,16 +32,22 @@ impl Service {
         let rests = self.recorder.submit(|store| store.rests(Timestamp::now())).done().await;
         checks.push(self.check_store(&config, rests.as_ref().err()));
         checks.extend(self.check_seats(&config, &rests.unwrap_or_default()).await);
+        checks.extend(self.check_hosts(&config).await);
         Ok(checks)
     }
 
-    fn check_store(&self, config: &Config, error: Option<&deliberation_store::Error>) -> Check {
+    pub(super) fn what_is_stored(&self, config: &Config) -> (PathBuf, &'static str) {
         let file = self.environment.state_dir.join(deliberation_store::FILE_NAME);
         let kept = match config.retention {
             Retention::Never => "figures only, no text",
             Retention::OneDay => "text is kept 24 hours",
             Retention::Kept { .. } => "text is kept as `sessions` says",
         };
+        (file, kept)
+    }
+
+    fn check_store(&self, config: &Config, error: Option<&deliberation_store::Error>) -> Check {
+        let (file, kept) = self.what_is_stored(config);
         match error {
             None => Check::ok("store", format!("{}; {kept}", file.display())),
             Some(error) => Check::fail(

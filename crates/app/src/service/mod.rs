@@ -14,6 +14,7 @@ mod recorder;
 pub mod review;
 pub mod run;
 mod settings;
+pub mod setup;
 pub mod show;
 pub mod threads;
 

@@ -43,7 +43,7 @@ pub type OnEvent = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 /// `call` counts a run's calls from 0, in the order in which they start.
 #[derive(Debug, Clone, Copy)]
 pub enum Event<'a> {
-    Started { call: usize, seat: &'a str, role: &'a str, round: u32 },
+    Started { run: &'a str, call: usize, seat: &'a str, role: &'a str, round: u32 },
     Phase { call: usize, seat: &'a str, phase: Phase },
     Answered { call: usize, answer: &'a Answer },
     Voted(&'a Cast),
@@ -198,7 +198,8 @@ impl Run<'_> {
             ledger.calls += 1;
             ledger.calls - 1
         };
-        (self.caller.on_event)(Event::Started { call: number, seat: &seat.name, role: task.role, round: task.round });
+        let Task { role, round, .. } = task;
+        (self.caller.on_event)(Event::Started { run: &self.id, call: number, seat: &seat.name, role, round });
 
         let setup = self.service.providers.setup(seat);
         let fingerprint = setup.as_ref().ok().map(|setup| rest::fingerprint(seat, setup, &self.service.environment));

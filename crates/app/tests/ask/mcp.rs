@@ -131,7 +131,7 @@ fn f38_the_end_of_input_stops_calls_in_flight_and_in_the_queue() {
     let api = ModelApi::start(|_| Reply::hang());
     let home = home_with(&api, &["a"]);
     let mut mcp = home.mcp();
-    mcp.start_calls((0..40).map(|_| ("ask-all", prompt("Q"))));
+    mcp.start_calls((0..40).map(|n| ("ask-all", prompt(&n.to_string()))));
     api.wait_for_requests(32);
     mcp.close_stdin();
     assert!(mcp.wait_for_exit().success());

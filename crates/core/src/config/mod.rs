@@ -22,7 +22,7 @@ use crate::repository::Caps;
 use crate::seat::Seat;
 
 /// JSON with comments and trailing commas, and none of the parser's other liberties.
-const SYNTAX: ParseOptions = ParseOptions {
+pub(crate) const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,

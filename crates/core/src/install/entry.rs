@@ -77,11 +77,18 @@ impl Target {
 }
 
 /// Hosts run a hook's command in a shell.
-fn shell_word(path: &str) -> String {
+pub(crate) fn shell_word(path: &str) -> String {
     let path = if cfg!(windows) { path.replace('\\', "/") } else { path.to_owned() };
     match path.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c)) {
         true => path,
         false if cfg!(windows) => format!("\"{path}\""),
         false => format!("'{}'", path.replace('\'', r"'\''")),
     }
+}
+
+/// The program that a hook's command starts, where no shell is needed to tell.
+pub fn hook_program(command: &str) -> Option<String> {
+    let (word, _) = command.rsplit_once(" hook ")?;
+    let program = word.trim_matches(['"', '\'']).replace(r"'\''", "'");
+    (shell_word(&program) == word).then_some(program)
 }

@@ -89,7 +89,11 @@ pub struct Target {
     pub hooks: Option<Hooks>,
     /// Native files to install: where they are in the repository, and where they go in the host's folder.
     pub bundle: Option<(&'static str, &'static str)>,
+    /// They are a whole plugin, which brings the server and the hooks.
+    pub bundle_is_plugin: bool,
     pub(super) link: Option<Link>,
+    /// It skips hooks until the user has trusted them.
+    pub wants_trust: bool,
     /// What only the user can do.
     pub last_step: &'static str,
 }
@@ -118,7 +122,9 @@ const USUAL: Target = Target {
     raise: None,
     hooks: None,
     bundle: None,
+    bundle_is_plugin: false,
     link: None,
+    wants_trust: false,
     last_step: "Restart it.",
 };
 
@@ -134,6 +140,9 @@ pub static TARGETS: [Target; 11] = [
         // It moves a long call to the background, and delivers the result when it comes.
         call_seconds: None,
         hooks: Some(Hooks { file: "settings.json", ..HOOKS }),
+        // It loads a plugin from there with no marketplace, and no entry in any file.
+        bundle: Some(("plugin/claude-code/", "skills/deliberation")),
+        bundle_is_plugin: true,
         ..USUAL
     },
     Target {
@@ -158,6 +167,7 @@ pub static TARGETS: [Target; 11] = [
         raise: Some(Raise { key: "tool_timeout_sec", ..RAISED }),
         hooks: Some(HOOKS),
         bundle: Some(("plugin/codex/skills/", "skills")),
+        wants_trust: true,
         last_step: "Start `codex` and trust the hooks under \"Hooks need review\"; until then it skips them silently.",
         ..USUAL
     },
@@ -266,6 +276,10 @@ pub static TARGETS: [Target; 11] = [
 impl Target {
     pub fn named(name: &str) -> Option<&'static Self> {
         TARGETS.iter().find(|target| target.name == name)
+    }
+
+    pub fn stop_event(&self) -> &'static str {
+        self.hooks.and_then(|hooks| hooks.events.last().copied()).unwrap_or_default()
     }
 
     /// How long this MCP client waits for a call under its default settings. `None` is for ever.

@@ -14,7 +14,7 @@ mod prompt;
 mod reply;
 mod settings;
 mod trouble;
-mod variables;
+pub(crate) mod variables;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -80,6 +80,13 @@ pub fn matching(environment: &Environment, names: &[&str]) -> impl Iterator<Item
     chosen.map(|(name, value)| (name.clone(), value.clone()))
 }
 
+/// The names of the user's variables that advisers may need and that a host may withhold, and of those among `more`.
+pub fn variables_in_use(environment: &Environment, more: &[&str]) -> Vec<String> {
+    let folders = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"];
+    let names = [more, &folders, PROXIES, SHIMS, CERTIFICATES, KEYRING, AWS, GOOGLE_CLOUD].concat();
+    matching(environment, &names).filter_map(|(name, _)| name.into_string().ok()).collect()
+}
+
 fn is_among(name: &str, names: &[&str]) -> bool {
     names.iter().any(|pattern| pattern.strip_suffix('*').map_or(name == *pattern, |start| name.starts_with(start)))
 }

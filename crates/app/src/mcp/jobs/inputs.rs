@@ -1,0 +1,66 @@
+//! When a call is the same as an earlier one: the same arguments, and no change since to the files that it reads.
+//!
+//! Without the second, a review of the code as it was would pass for one of the code as it is.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, iter};
+
+use deliberation_core::environment::Environment;
+use ignore::WalkBuilder;
+use rmcp::model::JsonObject;
+use serde_json::Value;
+
+pub struct Inputs {
+    tool: String,
+    arguments: JsonObject,
+    reads_repository: bool,
+    at: SystemTime,
+}
+
+impl Inputs {
+    pub fn new(tool: &str, arguments: &JsonObject, reads_repository: bool) -> Self {
+        let mut arguments = arguments.clone();
+        // Gemini CLI adds this one, for its own scheduling.
+        arguments.retain(|name, value| name != "wait_for_previous" && !value.is_null());
+        Self { tool: tool.to_owned(), arguments, reads_repository, at: SystemTime::now() }
+    }
+
+    pub(super) fn is_same_call(&self, other: &Self) -> bool {
+        (&self.tool, &self.arguments) == (&other.tool, &other.arguments)
+    }
+
+    pub(super) async fn are_unchanged(&self, environment: &Environment) -> bool {
+        let cwd =
+            environment.absolute(Path::new(self.arguments.get("cwd").and_then(Value::as_str).unwrap_or_default()));
+        let entries = self.arguments.get("files").and_then(Value::as_array).into_iter().flatten();
+        let named = entries.filter_map(|entry| entry["path"].as_str().or(entry["dir"].as_str()).or(entry.as_str()));
+        let mut paths: Vec<PathBuf> = named.map(|path| cwd.join(path)).collect();
+        paths.extend(Some(environment.config_file.clone()).filter(|file| file.exists()));
+        let (at, reads_repository) = (self.at, self.reads_repository);
+        let look = move || {
+            paths.extend(reads_repository.then(|| repository(&cwd)).into_iter().flatten());
+            paths.iter().all(|path| is_older(path, at))
+        };
+        tokio::task::spawn_blocking(look).await.unwrap_or_default()
+    }
+}
+
+/// The working tree, and the files in which git notes staging, commits and checkouts.
+fn repository(cwd: &Path) -> Vec<PathBuf> {
+    let top = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd);
+    let link = fs::read_to_string(top.join(".git")).unwrap_or_default();
+    let git = top.join(link.strip_prefix("gitdir:").map_or(".git", str::trim));
+    let notes = ["HEAD", "index", "logs/HEAD"].map(|name| git.join(name));
+    iter::once(top.to_owned()).chain(notes.into_iter().filter(|path| path.exists())).collect()
+}
+
+/// A folder's own time shows a file that was removed from it.
+fn is_older(path: &Path, time: SystemTime) -> bool {
+    let mut walk =
+        WalkBuilder::new(path).hidden(false).ignore(false).filter_entry(|it| it.file_name() != ".git").build();
+    let modified = |entry: ignore::DirEntry| {
+        fs::metadata(entry.path()).or(fs::symlink_metadata(entry.path())).ok()?.modified().ok()
+    };
+    walk.all(|entry| entry.ok().and_then(modified).is_some_and(|modified| modified <= time))
+}
