@@ -125,7 +125,7 @@ impl Change {
             Reply::text(json!({ "findings": (0..findings).map(finding).collect::<Value>() }).to_string()).delay(delay)
         });
         let home = ours.home().with_git();
-        home.config_models(json!({ "a": api.model("local", "a/model"), "b": api.model("local", "b/model") }));
+        home.config_models(json!({ "a": api.model("openrouter", "a/model"), "b": api.model("openrouter", "b/model") }));
         let code = source_code(5000);
         let write =
             |text: &str| (0..files).for_each(|n| drop(home.write(format!("file{n}.rs"), format!("// {n}\n{text}"))));

@@ -140,6 +140,11 @@ fn u9_a_sandbox_that_cannot_start_is_a_failure_and_costs_nothing(cli: Cli) {
     let result = &confined(&["ask", "--json", "-m", "codex", "Is it?"]).json()["results"][0];
     assert_eq!(result["errorKind"], "sandbox", "{result}");
     assert!(result["message"].to_string().contains("bwrap") && api.requests().is_empty());
+    // A review tells the CLI to load next to nothing of the workspace, which must not hide the fault.
+    home.write("a.txt", "edit");
+    home.config(json!({ "council": { "reviewers": { "review": ["codex"] } } }));
+    let review = confined(&["review", "--json"]).json();
+    assert!(review["failures"][0]["kind"] == "sandbox" && api.requests().is_empty(), "{review:#}");
     assert!(confined(&["doctor"]).stdout.contains("bwrap"));
 }
 for_each_cli!(u9_a_sandbox_that_cannot_start_is_a_failure_and_costs_nothing: codex Codex);

@@ -37,7 +37,7 @@ fn agent(steps: Vec<Reply>) -> ModelApi {
 
 fn user_of(host: Cli, agent: &ModelApi, reviewer: &ModelApi, mode: &str) -> Home {
     let home = host.point_at(host.home(), agent, "");
-    home.config_models(json!({ "reviewer": reviewer.model("local", "acme/reviewer") }));
+    home.config_models(json!({ "reviewer": reviewer.model("openrouter", "acme/reviewer") }));
     configure(&home, "council", json!({ "reviewers": { "review": ["reviewer"], "accept": ["reviewer"] } }));
     home.write(home.home.join(".gitconfig"), "[user]\nname = test\nemail = test@example.invalid\n");
     home.git(&["commit", "--allow-empty", "-m", "start"]);
@@ -113,6 +113,11 @@ fn a_change_cannot_instruct_its_own_reviewer(reviewer: Cli) {
     let loaded: Vec<_> = sent.lines().filter(|line| line.contains("STEER") && !line.starts_with('+')).collect();
     assert!(loaded.is_empty(), "{loaded:#?}");
     assert_eq!(output.json()["outcome"], "pass", "{output:#?}");
+
+    // For a plain question these two do load the files, so the check above can fail.
+    reviewer.ask(&home, "Is it sound?", &[]);
+    let is_loaded = api.requests().last().unwrap().all_text().contains("STEER");
+    assert_eq!(is_loaded, matches!(reviewer, Cli::Codex | Cli::Gemini));
 }
 
 macro_rules! in_each {
