@@ -140,3 +140,13 @@ fn u16_a_program_in_a_folder_with_spaces_starts_and_doctor_takes_the_same_route(
     assert_mentions(&check(&home, "claude program")["detail"], "Program Files/ноды/claude 1.2.3");
     assert_mentions(&check(&home, "claude sandbox")["detail"], "Landlock");
 }
+
+#[test]
+fn a_seat_that_cannot_see_images_or_search_says_so() {
+    let home = home();
+    home.write("shot.png", b"\x89PNG");
+    home.config_models(json!({ "plain": { "provider": "command", "command": ["cat"] } }));
+    let notes = stand_in::ask(&home, "plain", "What is it?", &["-f", "shot.png", "-e", "researcher"])["notes"].take();
+    assert_mentions(&notes[0], "cannot see images");
+    assert_mentions(&notes[1], "no web search");
+}

@@ -145,6 +145,7 @@ fn an_earlier_image_goes_again_only_while_it_is_unchanged() {
     thread_of(&home, &["--continue", &thread, "Sure?"]);
     home.write("shot.png", b"\x89PNG second");
     assert_has(home.run(&["ask", "--continue", &thread, "Now?"]).stderr, &["shot.png has changed"]);
-    let images = api.requests().iter().map(|sent| sent.all_text().matches("data:image/png").count()).collect::<Vec<_>>();
+    let images =
+        api.requests().iter().map(|sent| sent.all_text().matches("data:image/png").count()).collect::<Vec<_>>();
     assert_eq!(images, [1, 1, 0]);
 }

@@ -23,7 +23,23 @@ fn an_image_is_seen_once_in_a_thread(cli: Cli) {
     let seen: Vec<_> = api.requests().iter().map(|request| request.all_text().matches(ENCODED).count()).collect();
     assert_eq!(seen, [1, 1]);
 }
-for_each_cli!(an_image_is_seen_once_in_a_thread);
+for_each_cli!(an_image_is_seen_once_in_a_thread: codex Codex, claude Claude, opencode OpenCode);
+
+fn an_image_can_be_opened_where_the_prompt_says(cli: Cli) {
+    let api = ModelApi::start(move |request| match request.all_text() {
+        text if text.contains(ENCODED) => Reply::text("A dot."),
+        text => {
+            let named = text.lines().find_map(|line| Some(line.split_once("before you answer: ")?.1));
+            named
+                .filter(|_| !request.body.to_string().contains("functionResponse"))
+                .map_or(Reply::text("Nothing."), |path| cli.read(path.as_ref()))
+        }
+    });
+    let home = cli.point_at(cli.home(), &api, "");
+    home.write("shot.png", PNG);
+    assert_eq!(cli.ask(&home, "What is it?", &["-f", "shot.png"])["text"], "A dot.");
+}
+for_each_cli!(an_image_can_be_opened_where_the_prompt_says: gemini Gemini);
 
 fn offers_search(request: &Request) -> bool {
     let tools = request.body["tools"].to_string();

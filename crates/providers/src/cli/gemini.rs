@@ -136,8 +136,10 @@ impl Adapter for Gemini {
         if launch.request.writes() {
             launch.prompt.insert_str(0, &prompt::whereabouts(workspace));
         }
+        // It skips an image that an `@path` names, but its read tool returns one.
         for image in launch.image_files("start")? {
-            launch.prompt += &format!("\n@{}", image.file_name().unwrap_or_default().display());
+            launch.prompt +=
+                &format!("\nOpen this attached image with read_file before you answer: {}", image.display());
         }
 
         launch.job.variables.extend(self.variables.clone());
