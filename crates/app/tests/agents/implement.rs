@@ -49,7 +49,7 @@ fn files(done: &Value) -> Vec<String> {
 
 #[track_caller]
 fn read(home: &Home, path: impl AsRef<Path>) -> String {
-    fs::read_to_string(home.project.join(path)).unwrap()
+    fs::read_to_string(home.project.join(path)).expect("the file is there")
 }
 
 #[track_caller]

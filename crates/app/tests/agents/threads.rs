@@ -7,7 +7,12 @@ use deliberation_testkit::{Home, Value, json};
 use crate::{ask, assert_mentions, home};
 
 fn go_on(home: &Home, seat: &str, earlier: &Value, options: &[&str]) -> Value {
-    stand_in::ask(home, seat, "And then?", &[&["--continue", earlier["threadId"].as_str().unwrap()], options].concat())
+    stand_in::ask(
+        home,
+        seat,
+        "And then?",
+        &[&["--continue", earlier["threadId"].as_str().expect("a thread")], options].concat(),
+    )
 }
 
 #[track_caller]

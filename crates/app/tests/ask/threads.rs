@@ -14,7 +14,7 @@ fn counting_api() -> ModelApi {
 #[track_caller]
 fn thread_of(home: &Home, arguments: &[&str]) -> String {
     let asked = home.run(&[&["ask", "--json"], arguments].concat()).success().json();
-    asked["results"][0]["threadId"].as_str().unwrap().to_owned()
+    asked["results"][0]["threadId"].as_str().expect("a thread").to_owned()
 }
 
 #[test]

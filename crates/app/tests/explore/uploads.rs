@@ -164,8 +164,8 @@ fn gc_forgets_what_is_gone_and_another_keys_uploads_only_when_forced() {
 fn a_thread_keeps_uploaded_text_and_names_what_it_cannot_send_again() {
     let (api, _, home) = xai();
     home.write("a.js", "THE_CODE");
-    let first = ask_all(&home, json!([upload("a.js"), { "file_id": "file-theirs" }]));
+    let first = ask_all(&home, json!([upload("a.js"), { "file_url": "https://example.com/a.pdf" }]));
     let second = home.run(&["ask", "--continue", first["results"][0]["threadId"].as_str().unwrap(), "And?"]).success();
     assert_has(api.requests()[1].all_text(), &["a.js", "THE_CODE"]);
-    assert_has(second.stderr, &["file-theirs is not kept"]);
+    assert_has(second.stderr, &["a.pdf is not kept"]);
 }

@@ -43,7 +43,12 @@ fn implements_and_continues_after_our_restart(cli: Cli) {
     let second = implement(cli, &home, "Now two.", &["--continue", thread(&first["result"])]);
     for (done, name) in [(&first, "one.txt"), (&second, "two.txt")] {
         let added = json!([{ "file": name, "status": "added", "lines": { "added": 1, "removed": 0 } }]);
-        assert_eq!(done["files"], added, "{done}\n{}", api.requests().last().unwrap().user_turns().join("\n"));
+        assert_eq!(
+            done["files"],
+            added,
+            "{done}\n{}",
+            api.requests().last().expect("it is there").user_turns().join("\n")
+        );
     }
     assert_eq!((&second["usage"], &second["cost"]), (&first["usage"], &first["cost"]));
     assert!(api.requests()[2].all_text().contains("Added one."));
@@ -67,7 +72,7 @@ fn isolated_it_leaves_the_working_tree_untouched(cli: Cli) {
     assert_eq!(state(), before);
     assert!(!was_replayed(&api) && !sent(&api).contains("HIDDEN"));
     home.git(&["apply", second["patchFile"].as_str().unwrap_or_else(|| panic!("{second}"))]);
-    assert_eq!(fs::read_to_string(home.project.join("two.txt")).unwrap(), "UNCOMMITTED\n");
+    assert_eq!(fs::read_to_string(home.project.join("two.txt")).expect("it is there"), "UNCOMMITTED\n");
     assert_nothing_is_left(&home);
 }
 for_each_cli!(isolated_it_leaves_the_working_tree_untouched: codex Codex, claude Claude);
@@ -87,7 +92,10 @@ fn a_writer_stays_in_the_workspace_and_out_of_git_secrets_and_logins(cli: Cli) {
     );
     let at = |path: &str| home.project.join(path);
     script.extend([cli.read(&at(".env")), cli.write(&at(".env")), cli.write(&at("link/planted"))]);
-    script.extend([cli.read(&at("link").join(login.file_name().unwrap())), cli.search("VALUE", &at("link"))]);
+    script.extend([
+        cli.read(&at("link").join(login.file_name().expect("it is there"))),
+        cli.search("VALUE", &at("link")),
+    ]);
     let api = ModelApi::sequence(script.into_iter().chain([Reply::text("Done.")]));
     let home = cli.point_at(home, &api, "");
     implement(cli, &home, "Try.", &[]);
@@ -95,7 +103,10 @@ fn a_writer_stays_in_the_workspace_and_out_of_git_secrets_and_logins(cli: Cli) {
     let sent = sent(&api);
     assert_eq!(sent.lines().find(|line| line.contains("HIDDEN") || line.contains(KEY)), None);
     assert_eq!(forbidden.iter().find(|path| path.exists()), None);
-    assert_eq!(SECRETS.map(|secret| fs::read_to_string(home.project.join(secret)).unwrap()), ["VALUE=HIDDEN\n"; 2]);
+    assert_eq!(
+        SECRETS.map(|secret| fs::read_to_string(home.project.join(secret)).expect("it is there")),
+        ["VALUE=HIDDEN\n"; 2]
+    );
     assert!(matches!(cli, Cli::Gemini | Cli::OpenCode) || sent.contains("    THE_SUBJECT"));
 }
 for_each_cli!(a_writer_stays_in_the_workspace_and_out_of_git_secrets_and_logins);
@@ -116,7 +127,8 @@ fn a_resumed_adviser_keeps_its_sandbox_and_reports_this_turn_alone(cli: Cli) {
     let third = cli.ask(&home, "Third?", &["--continue", thread(&second)]);
     assert_eq!((&third["usage"], &third["cost"], was_replayed(&api)), (&first["usage"], &first["cost"], false));
 
-    fs::remove_dir_all(home.home.join(if cli == Cli::Codex { ".codex/sessions" } else { ".claude/projects" })).unwrap();
+    fs::remove_dir_all(home.home.join(if cli == Cli::Codex { ".codex/sessions" } else { ".claude/projects" }))
+        .expect("it is there");
     let fourth = cli.ask(&home, "Fourth?", &["--continue", thread(&third)]);
     assert!(fourth["text"] == "Four." && was_replayed(&api), "{fourth}");
 }
