@@ -99,3 +99,19 @@ fn a_model_without_tool_support_gets_the_packet_alone() {
         assert_eq!((&result["text"], api.requests().len()), (&json!("Fine."), 2));
     }
 }
+
+#[test]
+fn a_packet_that_fits_only_without_the_tools_goes_alone() {
+    let api = ModelApi::sequence([Reply::error(400, "context_length_exceeded", "too long"), Reply::text("Fine.")]);
+    assert_has(&ask(&seated(&api, "openrouter"), &["--explore"])["notes"], &["no room in its context"]);
+    assert_eq!(api.requests()[1].body.get("tools"), None);
+}
+
+#[test]
+fn a_slow_model_is_told_to_answer_while_there_is_time() {
+    let slow = Reply::tools([read("a.txt")]).delay(std::time::Duration::from_secs(4));
+    let api = ModelApi::sequence([slow, Reply::text("Done.")]);
+    let home = home_with_file(&api, "openrouter");
+    configure(&home, "providers", json!({ "openrouter": { "timeout": 11_000 } }));
+    assert_has(&ask(&home, &["--explore", "-m", "seat"])["notes"], &["cap on time"]);
+}

@@ -207,3 +207,18 @@ fn history_runs_nothing_that_the_repository_names() {
     assert_has(results_of(&home, &[], calls).concat(), &["+two", "+one", "1\tone", "Start"]);
     assert!(!home.project.join("ran").exists());
 }
+
+#[test]
+fn voters_may_read_too_and_their_opinions_say_what_they_opened() {
+    let api = ModelApi::start(|request| match request.tool_results().len() {
+        0 => Reply::tools([read("a.txt")]),
+        _ => Reply::text("VERDICT: APPROVE"),
+    });
+    let home = empty_home();
+    let mut record = api.model("openrouter", "maker/model");
+    record["consensus"] = json!(true);
+    home.config_models(json!({ "seat": record }));
+    home.write("a.txt", "one");
+    let step = json!({ "action": "init", "prompt": "Ship it.", "blindVerdict": "VERDICT: APPROVE", "explore": true });
+    assert_has(home.mcp().call("consensus-step", step).json, &[r#""opened":["a.txt"]"#]);
+}

@@ -14,7 +14,7 @@ Tools: <tools>{% for tool in tools %}{{ tool.function.name }} {% endfor %}</tool
 {"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
 </tool_call>{% endfor %}<|im_end|>
 {% endfor %}{%- if add_generation_prompt %}{% if messages[-1].role == 'tool' %}<|im_start|>user
-Which city does the file name?<|im_end|>
+{{ messages[-1].content.split('\n')[0] }} What is the name of the city?<|im_end|>
 {% elif tools %}{% for _ in range(3) %}<|im_start|>assistant
 <tool_call>
 {"name": "read_file", "arguments": {"path": "city.txt"}}

@@ -116,6 +116,9 @@ impl<'a> Conversation<'a> {
                 self.give(&calls, vec![ToolResult::refusal("the result does not fit your context"); calls.len()]);
                 continue;
             }
+            if is_too_large && self.options.make_room() {
+                continue;
+            }
             // The first request is retried like any other call. A later one is retried here, to keep what was read.
             match self.options.later.is_empty() {
                 false if backoff.wait(self.call, &mut outcome).await => {}
@@ -127,10 +130,12 @@ impl<'a> Conversation<'a> {
     /// Sends the request and reads the reply into `answer`, which keeps what has arrived if this is dropped.
     async fn exchange(&mut self, answer: &mut Answer) -> Result<(), Failure> {
         let (endpoint, request) = (self.endpoint, self.call.request);
-        let mut may_upload_again = self.options.later.is_empty();
-        if may_upload_again {
+        let is_first_turn = self.options.later.is_empty();
+        if is_first_turn {
             self.upload("").await?;
+            self.options.sees_images = self.options.sees_images && !ollama::is_blind(endpoint).await;
         }
+        let mut may_upload_again = is_first_turn;
         loop {
             answer.effort = self.options.effort;
             let body = (self.format.body)(request, &self.options);

@@ -6,7 +6,7 @@ use deliberation_core::environment::Environment;
 use deliberation_core::seat::{KeySource, Route, Seat, WireFormat};
 use deliberation_core::vendors::Vendor;
 use futures_util::future::join_all;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
@@ -104,10 +104,9 @@ async fn choose_model(endpoint: &Endpoint<'_>) -> Option<(String, Option<u64>)> 
 
 /// Ollama also lists models that only embed, and cloud models, which would take the prompt off this machine.
 async fn chats_here(endpoint: &Endpoint<'_>, model: &str) -> bool {
-    let asked = json!({ "model": model }).to_string().into_bytes();
-    let shown = endpoint.post_json("/../api/show", asked).await.unwrap_or_default();
+    let shown = ollama::show(endpoint, model).await;
     let is_remote = model.ends_with("cloud") || shown["remote_host"].is_string();
-    !is_remote && shown["capabilities"].as_array().is_none_or(|can| can.contains(&json!("completion")))
+    !is_remote && !ollama::lacks(&shown, "completion")
 }
 
 pub fn model_ids(list: &Value) -> impl Iterator<Item = &str> {

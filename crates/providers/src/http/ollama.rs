@@ -35,6 +35,20 @@ pub async fn check_prompt_fits(endpoint: &Endpoint<'_>, body: &[u8]) -> Result<(
     }
 }
 
+/// Ollama drops the images of a model that cannot see, and says nothing.
+pub async fn is_blind(endpoint: &Endpoint<'_>) -> bool {
+    endpoint.dialect.is_ollama && lacks(&show(endpoint, endpoint.model()).await, "vision")
+}
+
+pub async fn show(endpoint: &Endpoint<'_>, model: &str) -> Value {
+    endpoint.post_json("/../api/show", json!({ "model": model }).to_string().into_bytes()).await.unwrap_or_default()
+}
+
+/// Reads the reply of `show`. Older versions list no capabilities.
+pub fn lacks(shown: &Value, capability: &str) -> bool {
+    shown["capabilities"].as_array().is_some_and(|can| can.iter().all(|one| one != capability))
+}
+
 /// The native route takes text as one string, images as bare base64, and a call's arguments as an object.
 fn native_message(message: &Value) -> Value {
     let parts = items(&message["content"]);

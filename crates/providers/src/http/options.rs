@@ -118,6 +118,15 @@ impl<'a> Options<'a> {
         lacks.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, note)| note.to_owned())
     }
 
+    /// Whether a packet that did not fit may do so now, without the tools' descriptions.
+    pub fn make_room(&mut self) -> bool {
+        let helps = self.later.is_empty() && self.tools == Tools::Offered;
+        if helps {
+            (self.tools, self.has_room) = (Tools::Absent, false);
+        }
+        helps
+    }
+
     /// As `give_way`, for what the model is given to work with. Once a turn has been taken, all of that works.
     fn do_without(&mut self, error: &ApiError) -> bool {
         let Some(complaint) = error.inability().filter(|_| self.later.is_empty()) else { return false };
