@@ -1,5 +1,6 @@
 //! The one decision on whether a path may be read for a model.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -29,7 +30,7 @@ pub struct Gate<'a> {
     workspace: &'a Workspace,
     ignored: Option<IncrementalIgnore>,
     /// Secret by their place, whatever their names.
-    private: Vec<PathBuf>,
+    private: HashSet<PathBuf>,
 }
 
 /// A path that passed, with symlinks resolved.
@@ -40,15 +41,17 @@ pub struct Admitted {
 
 impl<'a> Gate<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, ignored: ignore_rules(&workspace.top).build_matchers().pop(), private: Vec::new() }
+        Self { workspace, ignored: ignore_rules(&workspace.top).build_matchers().pop(), private: HashSet::new() }
     }
 
     /// For paths that a model chooses, in a workspace that may hold the home folder or our own files.
-    pub fn without_private_files(mut self, environment: &Environment) -> Self {
+    /// `withheld` are further files, from the top of the project.
+    pub fn without_private_files(mut self, environment: &Environment, withheld: &[String]) -> Self {
         let own = [environment.state_dir.clone(), environment.config_file.clone()];
         let paths = HOME_SECRETS.iter().map(|path| environment.home.join(path)).chain(own);
         let resolved = paths.filter_map(|path| dunce::canonicalize(path).ok());
         self.private = resolved.filter(|path| path.starts_with(&self.workspace.root)).collect();
+        self.private.extend(withheld.iter().map(|path| self.workspace.top.join(path)));
         self
     }
 
@@ -76,7 +79,7 @@ impl<'a> Gate<'a> {
             (entry.depth() > start_depth || start.starts_with(entry.path()))
                 && !name.eq_ignore_ascii_case(".git")
                 && !is_secret_name(&name)
-                && private.iter().all(|path| path != entry.path())
+                && !private.contains(entry.path())
         });
         walk.build_parallel()
     }
@@ -86,7 +89,7 @@ impl<'a> Gate<'a> {
         // Git's own files hold remotes' credentials, and the secret files of past commits.
         let is_closed = is_secret(path)
             || inside.iter().any(|name| name.eq_ignore_ascii_case(".git"))
-            || self.private.iter().any(|private| path.starts_with(private));
+            || path.ancestors().any(|place| self.private.contains(place));
         if is_closed { Err(Refusal::Secret) } else { Ok(()) }
     }
 

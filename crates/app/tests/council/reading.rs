@@ -63,3 +63,21 @@ fn acceptance_sees_the_mockups_and_screenshots_that_the_chat_names() {
     assert_has(&sent, &["Image \"mock.png\"", "Image \"shot.png\""]);
     assert_eq!(sent.matches("data:image/png").count(), 2);
 }
+
+#[test]
+fn the_tools_withhold_what_the_packet_would() {
+    let api = ModelApi::start(|request| match request.tool_results().len() {
+        0 => {
+            Reply::tools([("search", json!({ "pattern": "WITHHEL.|one" })), ("read_file", json!({ "path": "s.enc" }))])
+        }
+        _ => clean(),
+    });
+    let home = council(&api, "auto");
+    shell(&home, "git config filter.crypt.clean base64 && echo '*.enc filter=crypt' > .gitattributes");
+    shell(&home, "echo private.csv > .gitignore && echo WITHHELD > s.enc && git add -A && git commit -qm crypt");
+    home.write("private.csv", "WITHHELD");
+    Chat::new(&home).turn(": > .gitignore && echo one > a.txt");
+    let last = api.requests().pop().unwrap();
+    assert_has(last.tool_results().concat(), &["a.txt:1:one", "Refused"]);
+    assert_lacks(last.all_text(), &["WITHHELD"]);
+}

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use deliberation_core::answer::Answer;
 use deliberation_core::repository::Repository;
+use deliberation_core::review::skip::Why;
 use serde::Serialize;
 
 use super::engine::Assignment;
 use crate::service::Service;
 use crate::workspace::explore::{Explorer, Reviewed};
-use crate::workspace::git::library::Library;
+use crate::workspace::git::library::{Library, Version};
+use crate::workspace::git::scope::After;
 
 #[derive(Debug, Serialize)]
 pub struct Reading {
@@ -47,7 +49,16 @@ impl Service {
     pub(super) fn reviewers_tools(&self, assignment: &Assignment, library: &Library) -> Arc<dyn Repository> {
         let Assignment { workspace, config, after, subject, .. } = assignment;
         let change = subject.recheck.as_ref().map_or(&subject.files, |recheck| &recheck.turn).clone();
+        let is_closed = |why: &Why| matches!(why, Why::Ignored | Why::Secret);
+        let mut withheld: Vec<String> =
+            subject.skipped.iter().filter(|one| is_closed(&one.why)).map(|one| one.file.clone()).collect();
+        if let After::Snapshot(snapshot) = after {
+            let closed = snapshot
+                .versions()
+                .filter(|(_, version)| matches!(version, Some(Version::Opaque(why, _)) if is_closed(why)));
+            withheld.extend(closed.map(|(path, _)| path.clone()));
+        }
         let explorer = Explorer::new(&self.environment, workspace, &library.redactor, config.explore_caps);
-        Arc::new(explorer.of_review(Reviewed { after: after.clone(), texts: library.texts.clone(), change }))
+        Arc::new(explorer.of_review(Reviewed { after: after.clone(), texts: library.texts.clone(), change, withheld }))
     }
 }

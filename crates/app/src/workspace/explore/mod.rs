@@ -39,6 +39,8 @@ struct Ground {
     environment: Arc<Environment>,
     workspace: Workspace,
     redactor: Mutex<Redactor>,
+    /// Found before the first tool runs.
+    withheld: OnceCell<Vec<String>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +67,8 @@ impl Explorer {
     /// `redactor` is the run's, so that a secret has the same placeholder here as in the packet.
     pub fn new(environment: &Arc<Environment>, workspace: &Workspace, redactor: &Redactor, caps: Caps) -> Self {
         let (environment, redactor) = (Arc::clone(environment), Mutex::new(redactor.clone()));
-        let ground = Arc::new(Ground { environment, workspace: workspace.clone(), redactor });
+        let ground =
+            Arc::new(Ground { environment, workspace: workspace.clone(), redactor, withheld: OnceCell::new() });
         Self { ground, caps, reviewed: None, overlay: OnceCell::new() }
     }
 
@@ -75,6 +78,7 @@ impl Explorer {
     }
 
     async fn use_tool(&self, tool: Tool, arguments: Arguments) -> Found {
+        self.ground.withheld.get_or_try_init(|| self.find_withheld()).await?;
         let on_files = match tool {
             Tool::GitLog => return self.log(&arguments).await,
             Tool::GitDiff => return self.diff(&arguments).await,

@@ -9,6 +9,7 @@ use ignore::WalkState;
 
 use super::{Explorer, Ground, Problem, is_under};
 use crate::workspace::gate::{Gate, Refusal};
+use crate::workspace::git::common_folder;
 use crate::workspace::git::library::{LARGEST_TEXT, Library};
 use crate::workspace::git::scope::After;
 use crate::workspace::globs::Globs;
@@ -19,12 +20,23 @@ pub struct Reviewed {
     /// The texts that `after` refers to.
     pub texts: HashMap<String, Arc<str>>,
     pub change: Vec<FileChange>,
+    /// Kept from reviewers though the gate would pass them, as when the change drops their ignore rule.
+    pub withheld: Vec<String>,
 }
 
 /// By label. `None` is a file that the reviewed state lacks, or holds as something other than source text.
 pub(super) type Overlay = BTreeMap<String, Option<Arc<str>>>;
 
 impl Explorer {
+    /// Those of the review, and the files that git stores encrypted, which lie on disk in clear.
+    pub(super) async fn find_withheld(&self) -> Result<Vec<String>, Problem> {
+        let mut withheld = self.reviewed.as_ref().map(|reviewed| reviewed.withheld.clone()).unwrap_or_default();
+        if common_folder(&self.ground.workspace.top).is_some() {
+            withheld.extend(self.project().git("").encrypted_files().await?);
+        }
+        Ok(withheld)
+    }
+
     /// Left until the first call, since it takes several runs of git.
     pub(super) async fn find_overlay(&self) -> Result<Arc<Overlay>, Problem> {
         let Some(Reviewed { after, texts, .. }) = &self.reviewed else { return Ok(Arc::default()) };
@@ -113,6 +125,7 @@ impl<'a> View<'a> {
 
 impl Ground {
     pub(super) fn gate(&self) -> Gate<'_> {
-        Gate::new(&self.workspace).without_private_files(&self.environment)
+        Gate::new(&self.workspace)
+            .without_private_files(&self.environment, self.withheld.get().map_or(&[], Vec::as_slice))
     }
 }

@@ -20,8 +20,7 @@ pub(super) struct Status {
 
 impl Git<'_> {
     pub(super) async fn status(mut self) -> Result<Status, GitError> {
-        let mut filters = self.turn_filters_off().await?;
-        filters.retain(|driver| ENCRYPTING_FILTERS.iter().any(|word| driver.contains(word)));
+        let filters = encrypting(self.turn_filters_off().await?);
         // Submodules are looked into by us, since each has filters of its own to turn off.
         let flags = "status --porcelain=v2 -z --branch --no-ahead-behind -uall --ignored=matching --no-renames \
                      --ignore-submodules=dirty";
@@ -50,13 +49,29 @@ impl Git<'_> {
         }
         if !filters.is_empty() && !status.entries.is_empty() {
             let paths = status.entries.iter().flat_map(|(path, _)| [&path[self.prefix.len()..], "\0"]).collect();
-            let listing = self.run(&["check-attr", "-z", "--stdin", "filter"], paths).await?;
-            let listing = String::from_utf8_lossy(&listing);
-            let fields: Vec<&str> = listing.split('\0').collect();
-            let encrypted = fields.as_chunks().0.iter().filter(|[_, _, driver]| filters.contains(*driver));
-            status.encrypted = encrypted.map(|[path, ..]| format!("{}{path}", self.prefix)).collect();
+            status.encrypted = self.filtered_by(&filters, paths).await?;
         }
         Ok(status)
+    }
+
+    /// Every file that git stores encrypted, changed or not.
+    pub async fn encrypted_files(mut self) -> Result<Vec<String>, GitError> {
+        // Where git does not run, it has decrypted nothing.
+        let filters = encrypting(self.turn_filters_off().await.unwrap_or_default());
+        if filters.is_empty() {
+            return Ok(Vec::new());
+        }
+        let paths = self.text(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await?;
+        self.filtered_by(&filters, paths).await
+    }
+
+    /// Each of `paths` ends with a NUL.
+    async fn filtered_by(&self, filters: &BTreeSet<String>, paths: String) -> Result<Vec<String>, GitError> {
+        let listing = self.run(&["check-attr", "-z", "--stdin", "filter"], paths).await?;
+        let listing = String::from_utf8_lossy(&listing);
+        let fields: Vec<&str> = listing.split('\0').collect();
+        let filtered = fields.as_chunks().0.iter().filter(|[_, _, driver]| filters.contains(*driver));
+        Ok(filtered.map(|[path, ..]| format!("{}{path}", self.prefix)).collect())
     }
 
     /// Git would pass working files through these programs. Returns their names.
@@ -71,4 +86,9 @@ impl Git<'_> {
         }
         Ok(drivers)
     }
+}
+
+fn encrypting(mut filters: BTreeSet<String>) -> BTreeSet<String> {
+    filters.retain(|driver| ENCRYPTING_FILTERS.iter().any(|word| driver.contains(word)));
+    filters
 }
