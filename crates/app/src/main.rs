@@ -1,5 +1,6 @@
 //! `deliberation`: second opinions for coding agents. `ARCHITECTURE.md` describes the layers.
 
+mod band;
 mod cli;
 mod environment;
 mod hook;

@@ -18,6 +18,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("../migrations/0001_runs.sql")),
     M::up(include_str!("../migrations/0002_consensus.sql")),
     M::up(include_str!("../migrations/0003_council.sql")),
+    M::up(include_str!("../migrations/0004_exchanges.sql")),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -5,6 +5,7 @@ mod chats;
 mod consensus;
 pub mod council_settings;
 mod database;
+mod exchanges;
 mod findings;
 mod liveness;
 mod rests;

@@ -89,6 +89,7 @@ impl Store {
         let mut removed = transaction.prepare_cached("DELETE FROM texts WHERE expires_at <= ?")?.execute([now])?;
         removed += transaction.prepare_cached("DELETE FROM rests WHERE until <= ?")?.execute([now])?;
         removed += transaction.prepare_cached("DELETE FROM loops WHERE expires_at <= ?")?.execute([now])?;
+        removed += transaction.prepare_cached("DELETE FROM exchanges WHERE expires_at <= ?")?.execute([now])?;
         removed += crate::chats::prune(&transaction, now)?;
         if let Retention::Kept { max_records, max_age, .. } = retention {
             let oldest = max_age.map(|age| now.saturating_sub(age.as_millis() as i64));

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use deliberation_core::council::settings::Mode;
 use deliberation_core::seat::Effort;
 
 /// Second opinions for coding agents: ask several models at once.
@@ -26,15 +25,11 @@ pub enum Command {
     Consensus(super::consensus::Arguments),
     /// Have other models review a change: by default, all uncommitted work
     Review(super::review::ReviewArguments),
-    /// Show or set how finished turns of your agent are checked in this repository
-    Council {
-        /// off; accept, against what you asked for; auto, for bugs; always, long answers too; deep, the next change
-        #[arg(value_parser = mode)]
-        mode: Option<Mode>,
-        /// Set the default for repositories that have no mode of their own
-        #[arg(long)]
-        global: bool,
-    },
+    /// Show or set how finished turns of your agent are checked, or get fresh eyes on a problem
+    Council(super::council::Arguments),
+    /// Answer one step of the Claude Code band on stdin; the plugin starts this
+    #[command(hide = true)]
+    Band,
     /// Have an agent CLI make a change, and show its diff
     Implement(super::implement::Arguments),
     /// List the seats that would be asked, and their state
@@ -128,8 +123,4 @@ pub struct QuestionArguments {
 
 fn effort(word: &str) -> Result<Effort, &'static str> {
     word.parse().map_err(|_| "use none, minimal, low, medium, high, xhigh or max")
-}
-
-fn mode(word: &str) -> Result<Mode, &'static str> {
-    word.parse().map_err(|_| "use off, accept, auto, always or deep")
 }

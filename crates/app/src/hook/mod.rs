@@ -9,21 +9,25 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use deliberation_core::council::messages::Message;
+use deliberation_core::council::messages::{Language, Message};
+use deliberation_core::council::plugin::misfit;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::band::effect;
 use crate::environment;
 use crate::hosts::{HOSTS, Happening, HookEvent, HostRow};
-use crate::render::{inert, inert_line};
+use crate::render::inert;
 use crate::service::Service;
 use crate::service::council::Watched;
 use crate::service::council::turn::Verdict;
-use crate::service::run::Caller;
+use crate::service::run::{Caller, Event, OnEvent};
 
 const USAGE: &str = "usage: deliberation hook claude|codex|gemini|cursor|opencode [--time-limit SECONDS]";
 const USUAL_LIMIT: Duration = Duration::from_mins(5);
+/// Claude Code lets its mod wait for as long as it likes.
+const BAND_LIMIT: Duration = Duration::from_hours(24);
 /// Kept back from the host's limit: half to finish a check that was stopped, and half to answer without it.
 const MARGIN: Duration = Duration::from_secs(6);
 
@@ -32,6 +36,8 @@ pub fn main(arguments: &[OsString]) -> Option<ExitCode> {
     let words: Vec<&str> = arguments.iter().skip(1).map(|word| word.to_str().unwrap_or_default()).collect();
     let (name, host_limit) = match words.as_slice() {
         ["hook", .., "-h" | "--help"] => return None,
+        ["hook", "claude", "--plugin", version] => return Some(greet(version)),
+        ["hook", "claude", "--band"] => ("claude", Some(BAND_LIMIT.as_secs())),
         ["hook", name] => (*name, None),
         ["hook", name, "--time-limit", seconds] if seconds.parse::<u32>().is_ok() => (*name, seconds.parse().ok()),
         ["hook", ..] => ("", None),
@@ -41,13 +47,31 @@ pub fn main(arguments: &[OsString]) -> Option<ExitCode> {
         let _ = writeln!(io::stderr(), "{USAGE}");
         return Some(ExitCode::FAILURE);
     };
-    if let Some(verdict) = verdict(host, host_limit.map(Duration::from_secs)) {
-        answer(host, &verdict);
+    let is_for_band = words.ends_with(&["--band"]);
+    match verdict(host, host_limit.map(Duration::from_secs), is_for_band) {
+        Some(verdict) if is_for_band => effect::end_check(&verdict),
+        Some(verdict) => answer(host, &verdict),
+        None => {}
     }
     Some(ExitCode::SUCCESS)
 }
 
-fn verdict(host: &'static HostRow, host_limit: Option<Duration>) -> Option<Verdict> {
+/// At the start of a session: one line, if the plugin, the program and Claude Code do not fit together.
+fn greet(plugin: &str) -> ExitCode {
+    let Ok(environment) = environment::capture() else { return ExitCode::SUCCESS };
+    // As in `claude-code_2-1-358_harness`. Old releases set none, and other hosts load these hooks too.
+    let claude_code = match environment.get("AI_AGENT") {
+        Some(agent) => agent.starts_with("claude-code").then(|| agent.to_owned()),
+        None => environment.get("CLAUDECODE").map(|_| String::new()),
+    };
+    if let Some(why) = misfit(plugin, claude_code.as_deref()) {
+        let line = Service::new(environment).language().say(why);
+        let _ = writeln!(io::stdout(), "{}", serde_json::json!({ "systemMessage": line }));
+    }
+    ExitCode::SUCCESS
+}
+
+fn verdict(host: &'static HostRow, host_limit: Option<Duration>, is_for_band: bool) -> Option<Verdict> {
     let started = Instant::now();
     let event = host.read(&payload()?)?;
     let environment = environment::capture().ok()?;
@@ -55,6 +79,10 @@ fn verdict(host: &'static HostRow, host_limit: Option<Duration>) -> Option<Verdi
         return None;
     }
     let is_stop = matches!(event.happening, Happening::Stop(_));
+    // The mod sets this while the Stop hooks of a turn that it has checked run.
+    if is_stop && environment.get("DELIBERATION_CHECKED") == Some(&event.chat) {
+        return None;
+    }
     let watched = Watched::find(&environment, &event.cwd, &event.chat).transpose()?;
     if host.is_headless(&event, &environment) {
         return None;
@@ -62,9 +90,11 @@ fn verdict(host: &'static HostRow, host_limit: Option<Duration>) -> Option<Verdi
     let verdict = match watched {
         Ok(watched) => {
             let host_limit = host_limit.unwrap_or_else(|| host.time_limit(&environment, watched.top()));
-            in_time(Service::new(environment), host, event, watched, started, host_limit)
+            let on_event =
+                if is_for_band { effect::follow_check(watched.language) } else { Arc::new(|_: Event<'_>| {}) };
+            in_time(Service::new(environment), host, event, watched, started, host_limit, on_event)
         }
-        Err(error) => Verdict::broken(&error.to_string()),
+        Err(error) => Verdict::broken(&error.to_string(), Language::default()),
     };
     // At a prompt there is no verdict to give; what went wrong shows at the stop.
     is_stop.then_some(verdict)
@@ -87,13 +117,15 @@ fn in_time(
     watched: Watched,
     started: Instant,
     host_limit: Duration,
+    on_event: OnEvent,
 ) -> Verdict {
+    let language = watched.language;
     let margin = MARGIN.min(host_limit / 3);
     let limit = service.council_time_limit().unwrap_or(USUAL_LIMIT).min(host_limit - margin);
     let deadline = started + limit;
     let (sender, result) = mpsc::channel();
     let work = move || {
-        let caller = Caller { host: host.identity(), cancel: CancellationToken::new(), on_event: Arc::new(|_| {}) };
+        let caller = Caller { host: host.identity(), cancel: CancellationToken::new(), on_event };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let verdict = runtime.map_err(|error| error.to_string()).and_then(|runtime| {
             let verdict = runtime.block_on(service.on_hook(host, &event, &watched, deadline.into(), &caller));
@@ -101,18 +133,18 @@ fn in_time(
             verdict.map_err(|error| error.to_string())
         });
         service.close();
-        let _ = sender.send(verdict.unwrap_or_else(|why| Verdict::broken(&why)));
+        let _ = sender.send(verdict.unwrap_or_else(|why| Verdict::broken(&why, language)));
     };
     let _ = thread::Builder::new().stack_size(8 << 20).spawn(work);
     match result.recv_timeout((deadline + margin / 2).saturating_duration_since(Instant::now())) {
         Ok(verdict) => verdict,
-        Err(mpsc::RecvTimeoutError::Timeout) => Verdict::saying(Message::OutOfTime),
-        Err(mpsc::RecvTimeoutError::Disconnected) => Verdict::broken("the check crashed"),
+        Err(mpsc::RecvTimeoutError::Timeout) => Verdict::saying(Message::OutOfTime, language),
+        Err(mpsc::RecvTimeoutError::Disconnected) => Verdict::broken(&language.say(Message::Crashed), language),
     }
 }
 
-fn answer(host: &HostRow, Verdict { remarks, block }: &Verdict) {
-    let line = (!remarks.is_empty()).then(|| inert_line(&format!("{} {}", Message::Name, remarks.join(" "))));
+fn answer(host: &HostRow, verdict: &Verdict) {
+    let (line, block) = (verdict.line(), &verdict.block);
     let _ = match (host.reply(line.as_deref(), block.as_deref().map(inert).as_deref()), line) {
         (Some(reply), _) => writeln!(io::stdout(), "{reply}"),
         (None, Some(line)) => writeln!(io::stderr(), "{line}"),

@@ -1,6 +1,7 @@
 //! Answers, and the lines that sum up a run.
 
-use deliberation_core::answer::{Answer, TotalCost, Totals};
+use deliberation_core::answer::{Answer, Totals};
+use deliberation_core::council::messages::cost;
 use deliberation_core::outcome::{Source, Status, Trail};
 
 use super::{BAD, BOLD, CAUTION, DIM, Page, consensus, counted, inert_line, paint, seconds};
@@ -71,24 +72,6 @@ pub fn summary(outcome: &str, ms: Option<u64>, totals: &Totals, run_id: &str) ->
     let run = format!("run {}", &run_id[..run_id.floor_char_boundary(8)]);
     let parts = [Some(outcome.to_owned()), ms.map(seconds), Some(tokens), Some(cost(&totals.cost)), Some(run)];
     paint(DIM, parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")) + "\n"
-}
-
-fn cost(cost: &TotalCost) -> String {
-    let mut parts = Vec::new();
-    if let Some(usd) = cost.usd {
-        let about = if cost.estimated { "about " } else { "" };
-        parts.push(if usd > 0.0 && usd < 0.0001 { "under $0.0001".to_owned() } else { format!("{about}${usd:.4}") });
-    }
-    if cost.subscription_calls > 0 {
-        parts.push(format!("{} on subscription", counted(cost.subscription_calls, "call")));
-    }
-    match (cost.unknown_calls, parts.is_empty()) {
-        (0, true) => return "no cost".into(),
-        (_, true) => return "cost unknown".into(),
-        (0, false) => {}
-        (calls, false) => parts.push(format!("{} of unknown cost", counted(calls, "call"))),
-    }
-    parts.join(" + ")
 }
 
 pub fn shown(run: &Shown, page: Page) -> String {

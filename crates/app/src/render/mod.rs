@@ -3,6 +3,7 @@
 pub mod answers;
 pub mod change;
 pub mod consensus;
+pub mod council;
 pub mod grid;
 pub mod grok_files;
 pub mod live;
@@ -15,6 +16,7 @@ pub mod setup;
 use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
+pub use deliberation_core::council::messages::counted;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -69,10 +71,6 @@ pub fn is_active(c: char) -> bool {
 
 pub fn seconds(ms: u64) -> String {
     format!("{:.1} s", ms as f64 / 1000.0)
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn warnings(warnings: &[String]) -> String {

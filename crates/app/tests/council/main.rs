@@ -6,6 +6,7 @@
 mod acceptance;
 mod escapes;
 mod findings;
+mod fresh_eyes;
 mod gate;
 mod hosts;
 mod reading;

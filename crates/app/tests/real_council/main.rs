@@ -8,6 +8,7 @@
 #[allow(dead_code, reason = "each test program uses its own part")]
 #[path = "../real_agents/cli.rs"]
 mod cli;
+mod plugin;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;

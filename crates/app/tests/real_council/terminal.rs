@@ -7,6 +7,9 @@ use deliberation_testkit::{Home, PATIENCE, Value, json, run};
 
 use crate::cli::{Cli, KEY};
 
+/// Its command, and what shows once it takes a prompt.
+const CLAUDE: (&str, &str) = ("claude --permission-mode default --allowedTools Bash Write", "for shortcuts");
+
 pub struct Terminal<'a>(&'a Home);
 
 impl<'a> Terminal<'a> {
@@ -19,15 +22,8 @@ impl<'a> Terminal<'a> {
         let (start, ready) = match host {
             Cli::Claude => {
                 terminal.add(".claude/settings.json", usual);
-                terminal.add(
-                    ".claude.json",
-                    json!({
-                        "hasCompletedOnboarding": true,
-                        "customApiKeyResponses": { "approved": [KEY] },
-                        "projects": { project: { "hasTrustDialogAccepted": true } },
-                    }),
-                );
-                ("claude --permission-mode default --allowedTools Bash", "for shortcuts")
+                terminal.welcome_claude();
+                CLAUDE
             }
             Cli::Codex => {
                 terminal.add(".codex/hooks.json", usual);
@@ -55,14 +51,57 @@ impl<'a> Terminal<'a> {
                 ("gemini --yolo", "Type your message")
             }
         };
-        let variables = "env CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 LANG=C.UTF-8";
-        terminal.tmux(&["new-session", "-d", "-x", "150", "-y", "100", &format!("exec {variables} {start}")]);
-        terminal.wait_for(ready);
+        terminal.start((start, ready), "150");
         if host == Cli::Codex {
             terminal.press_until("2", |screen| screen.contains("› 2. Trust all"));
             terminal.press_until("Enter", |screen| !screen.contains(ready));
         }
         terminal
+    }
+
+    /// Claude Code, with no hooks but those that it has been given already.
+    pub fn with_plugin(home: &'a Home, columns: &str) -> Self {
+        let terminal = Self(home);
+        terminal.welcome_claude();
+        terminal.start(CLAUDE, columns);
+        terminal
+    }
+
+    fn welcome_claude(&self) {
+        let project = self.0.project.to_str().unwrap();
+        self.add(
+            ".claude.json",
+            json!({
+                "hasCompletedOnboarding": true,
+                "customApiKeyResponses": { "approved": [KEY] },
+                "projects": { project: { "hasTrustDialogAccepted": true } },
+            }),
+        );
+    }
+
+    fn start(&self, (command, ready): (&str, &str), columns: &str) {
+        let variables = "env CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 LANG=C.UTF-8";
+        self.tmux(&["new-session", "-d", "-x", columns, "-y", "100", &format!("exec {variables} {command}")]);
+        self.wait_for(ready);
+    }
+
+    pub fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-J"])
+    }
+
+    /// One at a time, or they would be taken for a paste.
+    pub fn keys(&self, keys: &[&str]) {
+        for key in keys {
+            self.tmux(&["send-keys", key]);
+            std::thread::sleep(Duration::from_millis(300));
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_until_gone(&self, text: &str) {
+        if let Err(screen) = self.wait(PATIENCE, |screen| !screen.contains(text)) {
+            panic!("`{text}` never went:\n{}", screen.trim_end());
+        }
     }
 
     fn add(&self, file: &str, settings: Value) {
@@ -80,7 +119,7 @@ impl<'a> Terminal<'a> {
     fn wait(&self, patience: Duration, holds: impl Fn(&str) -> bool) -> Result<(), String> {
         let start = Instant::now();
         loop {
-            let screen = self.tmux(&["capture-pane", "-p", "-J"]);
+            let screen = self.screen();
             if holds(&screen) {
                 return Ok(());
             }

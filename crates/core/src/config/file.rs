@@ -226,7 +226,7 @@ pub struct Council {
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Reviewers {
     /// They check work against what was asked for.
     pub accept: Option<Vec<String>>,
@@ -234,6 +234,8 @@ pub struct Reviewers {
     pub review: Option<Vec<String>>,
     /// All the reviewers of a deep review.
     pub deep: Option<Vec<String>>,
+    /// The one seat that gives fresh eyes.
+    pub fresh_eyes: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::messages::Message;
+use super::messages::{Language, Message};
 use crate::review::{Finding, Fulfilment, Outcome, Review, Status};
 
 const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/review-block.md");
@@ -14,6 +14,11 @@ const MOST_NAMED: usize = 5;
 pub fn is_our_block(prompt: &str) -> bool {
     let opening = INSTRUCTIONS.split_once('.').map_or(INSTRUCTIONS, |(sentence, _)| sentence);
     prompt.find(opening).is_some_and(|at| at < 200)
+}
+
+/// What the agent is told about any text that another model wrote.
+pub fn quotation_warning() -> &'static str {
+    INSTRUCTIONS.lines().last().unwrap_or_default()
 }
 
 /// Our instructions, then each finding as a quotation, within `limit` bytes.
@@ -46,60 +51,61 @@ pub fn block_reason(findings: &[Finding], limit: usize, run_id: &str) -> String 
 }
 
 /// The outcome, for a review after which nobody is sent back.
-pub fn headline(review: &Review) -> String {
+pub fn headline(review: &Review, language: Language) -> String {
     let reviewers = &review.reviewers.join(", ");
-    match (review.outcome, review.cause) {
+    language.say(match (review.outcome, review.cause) {
         (_, Some(cause)) => Message::NotReviewed(cause),
         (Outcome::Pass, _) => Message::Passed { files: review.coverage.reviewed.len(), reviewers },
         _ => Message::Blocked(review.blocking().count()),
-    }
-    .to_string()
+    })
 }
 
 /// What the user should know about the findings, whatever the outcome.
-pub fn remarks_on_findings(findings: &[Finding]) -> Vec<String> {
-    let those = |keep: &dyn Fn(&Finding) -> bool, most| listed(findings.iter().filter(|f| keep(f)).map(named), most);
+pub fn remarks_on_findings(findings: &[Finding], language: Language) -> Vec<String> {
+    let those =
+        |keep: &dyn Fn(&Finding) -> bool, most| listed(findings.iter().filter(|f| keep(f)).map(named), most, language);
     let serious = |status| those(&|finding| finding.severity.is_serious() && finding.status == status, usize::MAX);
     let is_minor = |finding: &Finding| !finding.severity.is_serious();
     let lines = [
-        those(&Finding::blocks, usize::MAX).map(|list| Message::Open(&list).to_string()),
-        serious(Status::Unconfirmed).map(|list| Message::Unconfirmed(&list).to_string()),
-        serious(Status::Refuted).map(|list| Message::Refuted(&list).to_string()),
-        those(&is_minor, MOST_NAMED).map(|list| Message::Minor(&list).to_string()),
+        those(&Finding::blocks, usize::MAX).map(|list| language.say(Message::Open(&list))),
+        serious(Status::Unconfirmed).map(|list| language.say(Message::Unconfirmed(&list))),
+        serious(Status::Refuted).map(|list| language.say(Message::Refuted(&list))),
+        those(&is_minor, MOST_NAMED).map(|list| language.say(Message::Minor(&list))),
     ];
     let rejected = findings.iter().filter_map(|finding| {
         let reason = &quoted(finding.rejection.as_ref()?, 500);
-        Some(Message::Rejected { finding: &named(finding), reason }.to_string())
+        Some(language.say(Message::Rejected { finding: &named(finding), reason }))
     });
     lines.into_iter().flatten().chain(rejected).collect()
 }
 
 /// What was not checked: failed reviewers, open requirements and skipped files.
-pub fn remarks_on_gaps(review: &Review) -> Vec<String> {
+pub fn remarks_on_gaps(review: &Review, language: Language) -> Vec<String> {
     let mut lines = Vec::new();
     for failure in &review.failures {
         let (kind, why) = (&failure.kind.to_string(), &quoted(&failure.message, 400));
-        lines.push(Message::Failed { seat: &failure.seat, kind, why }.to_string());
+        lines.push(language.say(Message::Failed { seat: &failure.seat, kind, why }));
         let until = failure.until.map(|until| until.strftime("%H:%M UTC").to_string());
-        lines.extend(until.map(|until| Message::RestsUntil(&until).to_string()));
+        lines.extend(until.map(|until| language.say(Message::RestsUntil(&until))));
     }
     let requirements = |status| {
         let those = review.requirements.iter().filter(|one| one.status == status);
         listed(
             those.filter(|one| status != Fulfilment::NotMet || !one.due).map(|one| quoted(&one.requirement, 160)),
             50,
+            language,
         )
     };
-    lines.extend(requirements(Fulfilment::NotVerified).map(|list| Message::NotVerified(&list).to_string()));
-    lines.extend(requirements(Fulfilment::NotMet).map(|list| Message::NotMet(&list).to_string()));
+    lines.extend(requirements(Fulfilment::NotVerified).map(|list| language.say(Message::NotVerified(&list))));
+    lines.extend(requirements(Fulfilment::NotMet).map(|list| language.say(Message::NotMet(&list))));
     lines
 }
 
-pub fn remark_on_skipped(review: &Review) -> Option<String> {
+pub fn remark_on_skipped(review: &Review, language: Language) -> Option<String> {
     let mut skipped: Vec<_> = review.coverage.skipped.iter().collect();
     skipped.sort_by_key(|skipped| !skipped.why.is_gap());
     let names = skipped.iter().map(|skipped| format!("{} ({})", shortened(&skipped.file, 120), skipped.why));
-    listed(names, MOST_NAMED).map(|list| Message::Skipped(&list).to_string())
+    listed(names, MOST_NAMED, language).map(|list| language.say(Message::Skipped(&list)))
 }
 
 fn named(finding: &Finding) -> String {
@@ -107,11 +113,11 @@ fn named(finding: &Finding) -> String {
     format!("{} {place}{}", finding.severity, quoted(&finding.claim, 200))
 }
 
-fn listed(names: impl Iterator<Item = String>, most: usize) -> Option<String> {
+fn listed(names: impl Iterator<Item = String>, most: usize, language: Language) -> Option<String> {
     let mut names: Vec<String> = names.collect();
     if names.len() > most {
         let rest = names.split_off(most).len();
-        names.push(Message::AndMore(rest).to_string());
+        names.push(language.say(Message::AndMore(rest)));
     }
     (!names.is_empty()).then(|| names.join("; "))
 }

@@ -2,7 +2,11 @@
 
 pub mod claims;
 pub mod feedback;
+pub mod fresh_eyes;
 pub mod gate;
 pub mod messages;
+pub mod order;
+pub mod plugin;
 pub mod rejection;
+mod russian;
 pub mod settings;

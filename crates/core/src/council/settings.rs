@@ -6,6 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
+use super::messages::Language;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -27,6 +29,9 @@ pub struct Settings {
     /// By the path that a repository shares with its worktrees.
     projects: BTreeMap<String, Setting>,
     deep: Vec<DeepReview>,
+    pub language: Language,
+    /// Claude Code's band.
+    pub hidden: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::other_hosts::{SUMMARY, manifest, servers};
 use super::{Command, File, json_file, markdown_file};
+use crate::council::messages::INSTALL;
+use crate::council::plugin::VERSION;
 use crate::experts::Expert;
 use crate::install::{HOOK_SECONDS, NAME};
 
@@ -14,6 +16,14 @@ macro_rules! assets {
         [$(($name, include_str!(concat!("../../../../assets/hosts/claude/", $name, ".md")))),+]
     };
 }
+
+macro_rules! by_hand {
+    ($($path:literal),+) => {
+        [$(($path, include_str!(concat!("../../../../plugin/claude-code/", $path)))),+]
+    };
+}
+
+const MOD: [(&str, &str); 3] = by_hand!["hooks/register.tsx", "hooks/band.tsx", "hooks/protocol.ts"];
 
 /// Commands that ask no model.
 const CHORES: [(&str, &str); 6] = assets!["analyze", "doctor", "grok-files", "help", "setup", "uninstall"];
@@ -39,7 +49,12 @@ pub fn files() -> Vec<File> {
         json_file(".claude-plugin/plugin.json", plugin),
         json_file(".mcp.json", json!({ "mcpServers": servers("claude") })),
         json_file("hooks/hooks.json", hooks()),
+        (
+            "hooks/program.ts".into(),
+            format!("export const PROGRAM: string = \"{NAME}\"\nexport const VERSION: string = \"{VERSION}\"\n"),
+        ),
     ];
+    files.extend(MOD.map(|(path, text)| (path.into(), text.into())));
     files.extend(commands().map(|(name, text)| (format!("commands/{name}"), text)).chain(skills()));
 
     let listing = json!({ "name": NAME, "source": format!("./{FOLDER}"), "description": SUMMARY });
@@ -57,7 +72,12 @@ fn hooks() -> Value {
     // Without the program, the shell's complaint would follow every prompt and every answer.
     let command = format!("{NAME} hook claude --time-limit {HOOK_SECONDS} 2>/dev/null || true");
     let check = json!([{ "hooks": [{ "type": "command", "command": command, "timeout": HOOK_SECONDS }] }]);
-    json!({ "hooks": { "UserPromptSubmit": check, "Stop": check } })
+    // The one line that the program cannot say itself.
+    let fix = format!("{NAME}: the program is missing or too old. In its repository run `{INSTALL}`, and restart.");
+    let command =
+        format!("{NAME} hook claude --plugin {VERSION} 2>/dev/null || echo '{}'", json!({ "systemMessage": fix }));
+    let greet = json!([{ "matcher": "startup|resume", "hooks": [{ "type": "command", "command": command }] }]);
+    json!({ "modules": ["./register.tsx"], "hooks": { "SessionStart": greet, "UserPromptSubmit": check, "Stop": check } })
 }
 
 /// Only the user starts these, which also keeps their descriptions out of the model's context.

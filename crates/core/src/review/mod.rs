@@ -162,7 +162,7 @@ pub enum Fulfilment {
     NotVerified,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize, Display, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {

@@ -13,6 +13,7 @@ pub enum Bench {
     Accept,
     Review,
     Deep,
+    FreshEyes,
 }
 
 impl Bench {
@@ -51,6 +52,13 @@ pub fn for_review(candidates: &[Candidate]) -> Vec<Seat> {
 pub fn for_acceptance(candidates: &[Candidate], host_family: Option<&str>) -> Vec<Seat> {
     let best = candidates.iter().min_by_key(|one| (Some(one.family.as_str()) == host_family, !one.is_ready));
     best.map(|one| one.seat.clone()).into_iter().collect()
+}
+
+/// One seat of another family than the host's: GPT if there is one, and an agent CLI before an API.
+pub fn for_fresh_eyes(candidates: &[Candidate], host_family: Option<&str>) -> Vec<Seat> {
+    let mut ranked = candidates.to_vec();
+    ranked.sort_by_key(|one| (Some(one.family.as_str()) != Vendor::Codex.home_family(), one.seat.name != "codex"));
+    for_acceptance(&ranked, host_family)
 }
 
 /// The usual reviewers, and the strongest Claude and Gemini that there are.

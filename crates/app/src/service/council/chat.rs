@@ -31,6 +31,8 @@ pub(super) struct Chat {
     pub turn_id: Option<String>,
     /// A prompt has come since the last stop, and may be the user's.
     pub has_new_prompt: bool,
+    /// That prompt was a step of fresh eyes, which the user began but did not write.
+    pub is_consulting: bool,
     /// Stand in for the host's transcript when that cannot be read.
     pub prompts: Vec<String>,
     pub commands: Vec<Command>,

@@ -80,9 +80,10 @@ impl Service {
             config,
         };
         let reviewed = self.examine(assignment, &mut session.library, caller).await?;
-        let mut verdict = self.conclude(session, occasion.host, check, &reviewed);
+        let mut verdict = self.conclude(session, occasion, check, &reviewed);
+        let language = verdict.language;
         verdict.remarks.extend(Reading::remarks(&reviewed.readings));
-        verdict.remarks.extend(dependent.map(|seat| Message::NotIndependent(&seat).to_string()));
+        verdict.remarks.extend(dependent.map(|seat| language.say(Message::NotIndependent(&seat))));
         Ok((verdict, reviewed.review.outcome, reviewed.summary))
     }
 
@@ -146,7 +147,8 @@ impl Service {
         Ok(subject)
     }
 
-    fn conclude(&self, session: &mut Session, host: &HostRow, check: Check, reviewed: &Reviewed) -> Verdict {
+    fn conclude(&self, session: &mut Session, occasion: &Occasion<'_>, check: Check, reviewed: &Reviewed) -> Verdict {
+        let (host, language) = (occasion.host, occasion.watched.language);
         let Reviewed { review, summary, redactions, .. } = reviewed;
         let was_heard = review.outcome != Outcome::NotReviewed || !review.reviewers.is_empty();
         let is_raised = |open: &Finding| review.blocking().any(|later| is_repeat(open, later));
@@ -170,19 +172,26 @@ impl Service {
 
         let open: Vec<Finding> = review.blocking().cloned().collect();
         let headline = match review.outcome {
-            _ if is_sent_back => Message::SentBack(open.len()).to_string(),
-            Outcome::Block => Message::StillOpen(open.len()).to_string(),
-            _ => feedback::headline(review),
+            _ if is_sent_back => language.say(Message::SentBack(open.len())),
+            Outcome::Block => language.say(Message::StillOpen(open.len())),
+            _ => feedback::headline(review, language),
         };
         if !is_sent_back {
             self.settle(session, &open, Fate::LeftOpen);
         }
-        let mut remarks = [vec![headline], feedback::remarks_on_findings(&review.findings)].concat();
-        remarks.extend(feedback::remarks_on_gaps(review).into_iter().chain(feedback::remark_on_skipped(review)));
-        remarks.extend((*redactions > 0).then(|| Message::Masked(*redactions).to_string()));
-        remarks.extend((!was_heard && !review.failures.is_empty()).then(|| Message::HowToTurnOff.to_string()));
+        let mut remarks = [vec![headline], feedback::remarks_on_findings(&review.findings, language)].concat();
+        remarks.extend(
+            feedback::remarks_on_gaps(review, language)
+                .into_iter()
+                .chain(feedback::remark_on_skipped(review, language)),
+        );
+        remarks.extend((*redactions > 0).then(|| language.say(Message::Masked(*redactions))));
+        remarks.extend((!was_heard && !review.failures.is_empty()).then(|| language.say(Message::HowToTurnOff)));
         Verdict {
             remarks,
+            language,
+            outcome: Some(review.outcome),
+            cost: summary.totals.cost.clone(),
             block: is_sent_back.then(|| feedback::block_reason(&open, host.reason_bytes, &summary.run_id)),
         }
     }

@@ -2,11 +2,13 @@
 
 mod chat;
 mod check;
+pub mod fresh_eyes;
 pub mod turn;
 
 use std::path::Path;
 
-use deliberation_core::council::messages::Message;
+use deliberation_core::council::messages::{Language, Message};
+use deliberation_core::council::order::Order;
 use deliberation_core::council::settings::{Mode, Settings, Standing};
 use deliberation_core::environment::Environment;
 use deliberation_store::council_settings;
@@ -30,6 +32,8 @@ pub struct CouncilState {
     pub lasting_mode: Mode,
     pub default: Mode,
     pub project: String,
+    pub language: Language,
+    pub hidden: bool,
     pub last: Option<LastCheck>,
 }
 
@@ -50,6 +54,7 @@ pub struct Watched {
     /// The host's id for the chat, then any that its variables give.
     names: Vec<String>,
     standing: Standing,
+    pub language: Language,
 }
 
 impl Watched {
@@ -64,7 +69,7 @@ impl Watched {
         let project = project_of(&workspace);
         let standing = settings.standing(&project, &names);
         let names = names.into_iter().map(str::to_owned).collect();
-        Ok(standing.is_on().then_some(Self { workspace, project, names, standing }))
+        Ok(standing.is_on().then_some(Self { workspace, project, names, standing, language: settings.language }))
     }
 
     pub fn top(&self) -> &Path {
@@ -87,29 +92,52 @@ impl Service {
         self.config_from_file().ok()??.council.time_limit
     }
 
-    /// Sets the mode, if one is given, and tells how things stand.
-    pub async fn council(&self, mode: Option<Mode>, is_global: bool) -> Result<CouncilState, Error> {
+    pub fn language(&self) -> Language {
+        council_settings::read(&self.environment.state_dir).ok().flatten().unwrap_or_default().language
+    }
+
+    pub fn refusal(&self, why: Message<'_>) -> Error {
+        Error::Argument(self.language().say(why))
+    }
+
+    /// Changes a setting, if the order is to, and tells how things stand.
+    pub async fn council(&self, order: Order<'_>, is_global: bool) -> Result<CouncilState, Error> {
         let (folder, now) = (&self.environment.state_dir, Timestamp::now().as_millisecond());
-        let (project, chat) = (project_of(&self.workspace(None)?), chat_in(&self.environment));
-        match (mode, is_global) {
-            (Some(Mode::Deep), true) => return Err(Error::Argument(Message::DeepIsNotADefault.to_string())),
-            (Some(mode), true) => council_settings::update(folder, |settings| settings.set_default(mode, now))?,
-            (Some(mode), false) => {
-                council_settings::update(folder, |settings| settings.set(&project, chat, mode, now))?
+        let (project, chat) = self.whereabouts()?;
+        match (order, is_global) {
+            (Order::Mode(Mode::Deep), true) => return Err(self.refusal(Message::DeepIsNotADefault)),
+            (Order::Mode(mode), true) => council_settings::update(folder, |settings| settings.set_default(mode, now))?,
+            (Order::Mode(mode), false) => {
+                council_settings::update(folder, |settings| settings.set(&project, chat.as_deref(), mode, now))?
             }
-            (None, _) => {}
+            (Order::Hide(hidden), _) => council_settings::update(folder, |settings| settings.hidden = hidden)?,
+            (Order::Language(to), _) => council_settings::update(folder, |settings| settings.language = to)?,
+            (Order::Status | Order::Help | Order::Ask(_) | Order::Exchange, _) => {}
         }
-        let settings = council_settings::read(folder)?.unwrap_or_default();
-        let standing = settings.standing(&project, chat.as_slice());
-        let (key, chat) = (project.clone(), chat.map(str::to_owned));
-        let last = self.recorder.submit(move |store| store.last_check(&key, chat.as_deref(), Timestamp::now()));
+        let last = self.recorder.submit(move |store| store.last_check(&project, chat.as_deref(), Timestamp::now()));
+        let last = last.done().await.ok().flatten().and_then(|last| serde_json::from_str(&last).ok());
+        Ok(CouncilState { last, ..self.council_settings()? })
+    }
+
+    /// Without the last check, and so without opening the store.
+    pub fn council_settings(&self) -> Result<CouncilState, Error> {
+        let (project, chat) = self.whereabouts()?;
+        let settings = council_settings::read(&self.environment.state_dir)?.unwrap_or_default();
+        let standing = settings.standing(&project, chat.as_deref().as_slice());
         Ok(CouncilState {
             mode: if standing.is_deep { Mode::Deep } else { standing.mode },
             lasting_mode: standing.mode,
             default: settings.default_mode(),
             project,
-            last: last.done().await.ok().flatten().and_then(|last| serde_json::from_str(&last).ok()),
+            language: settings.language,
+            hidden: settings.hidden,
+            last: None,
         })
+    }
+
+    /// The project, and the chat if we were started from one.
+    fn whereabouts(&self) -> Result<(String, Option<String>), Error> {
+        Ok((project_of(&self.workspace(None)?), chat_in(&self.environment).map(str::to_owned)))
     }
 }
 

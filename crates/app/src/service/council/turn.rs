@@ -1,8 +1,10 @@
 //! A chat's events: a snapshot when the prompt arrives, and at the stop, what the turn did and whether it is checked.
 
+use deliberation_core::answer::TotalCost;
 use deliberation_core::council::feedback::{self, is_our_block};
+use deliberation_core::council::fresh_eyes::is_our_prompt;
 use deliberation_core::council::gate::{Step, Turn};
-use deliberation_core::council::messages::Message;
+use deliberation_core::council::messages::{Language, Message};
 use deliberation_core::council::rejection;
 use deliberation_core::council::settings::Standing;
 use deliberation_core::review::packet::Command;
@@ -17,6 +19,7 @@ use super::chat::{Session, Tree};
 use super::check::Occasion;
 use super::{LastCheck, Watched};
 use crate::hosts::{Happening, HookEvent, HostRow, Stop};
+use crate::render::inert_line;
 use crate::service::run::{Caller, Summary};
 use crate::service::{Error, Service};
 use crate::workspace::git::history::Work;
@@ -32,16 +35,28 @@ pub struct Verdict {
     pub remarks: Vec<String>,
     /// For the agent, if it is sent back.
     pub block: Option<String>,
+    pub language: Language,
+    /// `None` if no check came to an end.
+    pub outcome: Option<Outcome>,
+    pub cost: TotalCost,
 }
 
 impl Verdict {
-    pub fn saying(message: Message<'_>) -> Self {
-        Self { remarks: vec![message.to_string()], block: None }
+    pub fn saying(message: Message<'_>, language: Language) -> Self {
+        Self { remarks: vec![language.say(message)], language, ..Self::default() }
     }
 
-    pub fn broken(why: &str) -> Self {
+    pub fn broken(why: &str, language: Language) -> Self {
         let why = format!("{}.", why.trim_end().trim_end_matches('.'));
-        Self { remarks: vec![Message::Broken(&why).to_string(), Message::HowToTurnOff.to_string()], block: None }
+        let mut verdict = Self::saying(Message::Broken(&why), language);
+        verdict.remarks.push(language.say(Message::HowToTurnOff));
+        verdict
+    }
+
+    /// All the remarks, safe for a terminal.
+    pub fn line(&self) -> Option<String> {
+        let line = format!("{} {}", self.language.say(Message::Name), self.remarks.join(" "));
+        (!self.remarks.is_empty()).then(|| inert_line(&line))
     }
 }
 
@@ -86,7 +101,7 @@ impl Service {
     async fn on_prompt(&self, session: &mut Session, watched: &Watched, prompt: &str) -> Result<(), Error> {
         let Session { chat, library, .. } = session;
         chat.prompts.push(library.redactor.mask(prompt).into_owned());
-        chat.has_new_prompt = true;
+        (chat.has_new_prompt, chat.is_consulting) = (true, is_our_prompt(prompt));
         if chat.tree.top != watched.workspace.top && !covers(&chat.tree, watched) {
             let top = &watched.workspace.top;
             let known = chat.left.extract_if(.., |tree| tree.top == *top).next();
@@ -115,20 +130,22 @@ impl Service {
         stop: &Stop,
     ) -> Result<Option<Verdict>, Error> {
         let Occasion { host, event, watched, .. } = *occasion;
-        let chat = &mut session.chat;
+        let (chat, language) = (&mut session.chat, watched.language);
+        let is_consulting = std::mem::take(&mut chat.is_consulting);
         let is_other_turn = event.turn_id.is_some() && chat.turn_id.is_some() && chat.turn_id != event.turn_id;
         let was_prompted = std::mem::take(&mut chat.has_new_prompt);
-        let is_machines = host.was_prompted_by_machine(event, &mut chat.transcript_read);
+        let is_machines = host.was_prompted_by_machine(event, &mut chat.transcript_read) && !is_consulting;
         let is_new_turn = (was_prompted || is_other_turn) && !stop.is_after_block && !is_machines;
         chat.turn_id.clone_from(&event.turn_id);
-        if was_prompted && !is_new_turn {
+        if was_prompted && (!is_new_turn || is_consulting) {
             chat.prompts.pop();
         }
         let whole = stop.answer.clone().unwrap_or_else(|| std::mem::take(&mut chat.answer));
         let (length, said) = std::mem::replace(&mut chat.said, (whole.len(), digest(&whole)));
         let is_repeat = |earlier: &str| host.repeats_answers && !is_new_turn && digest(earlier) == said;
         let answer = whole.split_at_checked(length).filter(|(earlier, _)| is_repeat(earlier)).map_or(&*whole, |s| s.1);
-        let answer = session.library.redactor.mask(answer).into_owned();
+        // That answer is about another model's advice, and claims nothing. Any edits are checked as usual.
+        let answer = session.library.redactor.mask(if is_consulting { "" } else { answer }).into_owned();
         if is_new_turn {
             self.end_dispute(session);
             session.chat.gate.start_turn();
@@ -136,7 +153,7 @@ impl Service {
 
         let was_seen = session.chat.tree.mark.is_some();
         let work = self.take_stock(session, watched, is_new_turn).await?;
-        let mut rejections = self.hear_rejections(session, &answer);
+        let mut rejections = self.hear_rejections(session, &answer, language);
         let chat = &mut session.chat;
         let turn =
             Turn { has_edits: !chat.tree.unreviewed.is_empty(), has_committed: work.has_committed, answer: &answer };
@@ -159,19 +176,21 @@ impl Service {
                 }
                 match checked {
                     Ok((verdict, outcome, summary)) => (verdict, outcome, Some(summary)),
-                    Err(error) => (Verdict::broken(&error.to_string()), Outcome::NotReviewed, None),
+                    Err(error) => (Verdict::broken(&error.to_string(), language), Outcome::NotReviewed, None),
                 }
             }
-            Step::Spent => (Verdict::saying(Message::ChecksSpent), Outcome::NotReviewed, None),
+            Step::Spent => (Verdict::saying(Message::ChecksSpent, language), Outcome::NotReviewed, None),
             Step::Nothing if !rejections.is_empty() => {
                 chat.tree.disputed.clear();
-                (Verdict::saying(Message::AllRejected), Outcome::NotReviewed, None)
+                (Verdict::saying(Message::AllRejected, language), Outcome::NotReviewed, None)
             }
-            Step::Nothing if !was_seen => (Verdict::saying(Message::StartNotSeen), Outcome::NotReviewed, None),
-            Step::Nothing => (Verdict::default(), Outcome::NotReviewed, None),
+            Step::Nothing if !was_seen => {
+                (Verdict::saying(Message::StartNotSeen, language), Outcome::NotReviewed, None)
+            }
+            Step::Nothing => (Verdict { language, ..Verdict::default() }, Outcome::NotReviewed, None),
         };
         if verdict.block.is_none() {
-            verdict.remarks.extend(feedback::remarks_on_findings(&self.end_dispute(session)));
+            verdict.remarks.extend(feedback::remarks_on_findings(&self.end_dispute(session), language));
             if was_deep {
                 watched
                     .change_settings(&self.environment, |settings, project, chat| settings.end_deep(project, chat))?;
@@ -225,7 +244,7 @@ impl Service {
     }
 
     /// Moves the findings that the agent rejected out of the open ones, and returns a remark on each.
-    fn hear_rejections(&self, session: &mut Session, answer: &str) -> Vec<String> {
+    fn hear_rejections(&self, session: &mut Session, answer: &str, language: Language) -> Vec<String> {
         let (gate, edits) = (&mut session.chat.gate, &session.chat.tree.unreviewed);
         if gate.open.is_empty() {
             return Vec::new();
@@ -248,7 +267,7 @@ impl Service {
         gate.open = open;
         gate.rejected.extend(rejected.iter().cloned());
         self.settle(session, &rejected, Fate::Rejected);
-        feedback::remarks_on_findings(&rejected)
+        feedback::remarks_on_findings(&rejected, language)
     }
 
     /// Records what became of findings that sent the agent back.
@@ -273,13 +292,13 @@ fn covers(tree: &Tree, watched: &Watched) -> bool {
 fn note(session: &mut Session, watched: &Watched, verdict: &mut Verdict, outcome: Outcome, summary: Option<Summary>) {
     let (tree, top) = (&session.chat.tree, &watched.workspace.top);
     if *top != tree.top && !covers(tree, watched) {
-        verdict.remarks.push(Message::NotCovered(&top.display().to_string()).to_string());
+        verdict.remarks.push(watched.language.say(Message::NotCovered(&top.display().to_string())));
     }
     if verdict.remarks.is_empty() {
         return;
     }
     if tree.mark.as_ref().is_some_and(|mark| mark.is_outside_git()) {
-        verdict.remarks.push(Message::OutsideGit.to_string());
+        verdict.remarks.push(watched.language.say(Message::OutsideGit));
     }
     session.chat.last = Some(LastCheck {
         outcome: outcome.to_string(),

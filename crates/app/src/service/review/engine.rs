@@ -8,6 +8,7 @@ use std::sync::Arc;
 use deliberation_core::answer::Answer;
 use deliberation_core::config::{Config, Retention};
 use deliberation_core::council::feedback;
+use deliberation_core::council::messages::Language;
 use deliberation_core::request::{Image, Request, Turn};
 use deliberation_core::review::diff::FileChange;
 use deliberation_core::review::ground::Ground;
@@ -150,10 +151,13 @@ impl Service {
             files.filter(|file| cited.contains(&file.path)).filter_map(|f| Some((f.path.clone(), f.new.clone()?)));
         let sources = sources.collect();
         let readings = Reading::by_seat(heard.iter().map(|heard| &heard.answer).chain(&answers));
-        let message =
-            [vec![feedback::headline(&review)], feedback::remarks_on_gaps(&review), Reading::remarks(&readings)]
-                .concat()
-                .join(" ");
+        let message = [
+            vec![feedback::headline(&review, Language::En)],
+            feedback::remarks_on_gaps(&review, Language::En),
+            Reading::remarks(&readings),
+        ]
+        .concat()
+        .join(" ");
         let summary = record(run, &review, assignment.lifetime).await;
         Ok(Reviewed { review, message, readings, redactions, summary, sources })
     }

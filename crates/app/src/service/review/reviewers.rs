@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use deliberation_core::config::Config;
+use deliberation_core::council::messages::Message;
 use deliberation_core::host::Host;
 use deliberation_core::outcome::FailureKind;
 use deliberation_core::rest::Rest;
@@ -69,15 +70,18 @@ impl Service {
                 let preferred = candidates(listed(&lists.review).unwrap_or_default());
                 reviewers::for_acceptance(&[preferred, usable()].concat(), host.and_then(|host| host.family.as_deref()))
             }),
+            Bench::FreshEyes => listed(&lists.fresh_eyes.clone().map(|name| vec![name])).unwrap_or_else(|| {
+                let named = candidates(listed(&lists.review).unwrap_or_default());
+                reviewers::for_fresh_eyes(&[usable(), named].concat(), host.and_then(|host| host.family.as_deref()))
+            }),
             Bench::Deep => listed(&lists.deep).unwrap_or_else(|| {
                 let usual = listed(&lists.review).unwrap_or_else(|| reviewers::for_review(&usable()));
                 reviewers::for_deep_review(usual, &usable())
             }),
         };
         if seats.is_empty() {
-            let why = missing.first().map_or("None is installed and signed in, or has its key.", |one| &one.message);
-            let fix = "`deliberation doctor` checks the seats, and `council.reviewers` in the config names them.";
-            return Err(Error::NoSeats(format!("There is no reviewer. {why} {fix}")));
+            let why = missing.first().map(|one| one.message.as_str());
+            return Err(Error::NoSeats(self.language().say(Message::NoReviewer(why))));
         }
         let seats = seats.into_iter().map(|seat| Seat { context_tokens: self.context_tokens(&seat), ..seat }).collect();
         Ok(Reviewers { seats, missing, budget_usd: bench.budget_usd(), rests })
