@@ -3,6 +3,7 @@
 mod council;
 mod decision;
 mod growth;
+mod history;
 mod own_cost;
 mod search;
 mod subject;
@@ -22,7 +23,7 @@ fn main() {
     let (peer, cli_peer) = (Subject::peer("PEER_CMD"), Subject::peer("CLI_PEER_CMD"));
     let tables =
         [own_cost::table(&ours, peer.as_ref(), cli_peer.as_ref()), growth::table(&ours), search::table(&ours, samples)];
-    for mut table in tables.into_iter().chain(council::tables(&ours)) {
+    for mut table in tables.into_iter().chain(council::tables(&ours)).chain(history::tables(&ours)) {
         table.rows.retain(|row| row.name.to_lowercase().contains(&wanted));
         table.measure_and_print(samples);
     }

@@ -99,13 +99,19 @@ impl Totals {
 
     pub fn add(&mut self, answer: &Answer) {
         self.usage = self.usage.into_iter().chain(answer.usage).reduce(Usage::plus);
-        match answer.cost {
+        self.cost.add(answer.cost);
+    }
+}
+
+impl TotalCost {
+    pub fn add(&mut self, cost: Option<Cost>) {
+        match cost {
             Some(cost @ (Cost::Billed(usd) | Cost::Estimated(usd))) => {
-                *self.cost.usd.get_or_insert_default() += usd;
-                self.cost.estimated |= matches!(cost, Cost::Estimated(_));
+                *self.usd.get_or_insert_default() += usd;
+                self.estimated |= matches!(cost, Cost::Estimated(_));
             }
-            Some(Cost::Subscription) => self.cost.subscription_calls += 1,
-            Some(Cost::Unknown) => self.cost.unknown_calls += 1,
+            Some(Cost::Subscription) => self.subscription_calls += 1,
+            Some(Cost::Unknown) => self.unknown_calls += 1,
             None => {}
         }
     }

@@ -1,6 +1,8 @@
 //! The rules of the product. Nothing here touches a file, a socket, a process or a clock.
 
+pub mod analysis;
 pub mod answer;
+pub mod budget;
 pub mod catalogue;
 pub mod change;
 pub mod check;
@@ -16,6 +18,7 @@ pub mod host;
 pub mod install;
 pub mod limits;
 pub mod native;
+pub mod node;
 pub mod outcome;
 pub mod packet;
 pub mod panel;

@@ -143,6 +143,8 @@ pub enum FailureKind {
     /// The adviser could not be confined, or could read nothing inside its confinement.
     Sandbox,
     Config,
+    /// A spending cap kept it from being sent, or ended it.
+    Budget,
     Cancelled,
     Unknown,
 }

@@ -124,4 +124,6 @@ pub struct Setup {
     pub route: String,
     /// False for an agent CLI that shows no sign of a login. It is still tried when the config names it.
     pub signed_in: bool,
+    /// False on a subscription, and for a model server of the user's own.
+    pub is_metered: bool,
 }

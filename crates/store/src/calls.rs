@@ -19,6 +19,9 @@ pub struct CallRecord {
     pub started_at: Timestamp,
     /// An agent CLI's own id for the conversation.
     pub conversation: Option<String>,
+    /// The model as it was asked for, which the provider may know by another name.
+    pub asked_model: Option<String>,
+    pub was_sent: bool,
     pub answer: Answer,
 }
 
@@ -33,10 +36,10 @@ impl Store {
             .prepare_cached(
                 "INSERT INTO calls (run, position, role, round, thread_id, conversation, seat, model, family, route,
                     independent, effort, status, error_kind, retryable, http_status, started_at, ms,
-                    prompt_tokens, completion_tokens, cached_tokens, cost_kind, cost_usd)
+                    prompt_tokens, completion_tokens, cached_tokens, cost_kind, cost_usd, asked_model, was_sent)
                  VALUES (:run, :position, :role, :round, :thread_id, :conversation, :seat, :model, :family, :route,
                     :independent, :effort, :status, :error_kind, :retryable, :http_status, :started_at, :ms,
-                    :prompt_tokens, :completion_tokens, :cached_tokens, :cost_kind, :cost_usd)",
+                    :prompt_tokens, :completion_tokens, :cached_tokens, :cost_kind, :cost_usd, :asked_model, :was_sent)",
             )?
             .insert(named_params! {
                 ":run": run,
@@ -60,6 +63,8 @@ impl Store {
                 ":prompt_tokens": usage.map(|usage| usage.prompt_tokens.cast_signed()),
                 ":completion_tokens": usage.map(|usage| usage.completion_tokens.cast_signed()),
                 ":cached_tokens": usage.and_then(|usage| usage.cached_tokens).map(u64::cast_signed),
+                ":asked_model": call.asked_model,
+                ":was_sent": call.was_sent,
                 ":cost_kind": cost_kind,
                 ":cost_usd": cost_usd.flatten(),
             })?;
@@ -79,7 +84,7 @@ impl Store {
 }
 
 pub(crate) fn read(connection: &Connection, run: i64, parts: &mut Parts) -> Result<Vec<CallRecord>, Error> {
-    let mut statement = connection.prepare("SELECT * FROM calls WHERE run = ? ORDER BY round, position, seq")?;
+    let mut statement = connection.prepare_cached("SELECT * FROM calls WHERE run = ? ORDER BY round, position, seq")?;
     let calls = statement.query_map([run], |row| read_call(row, parts))?;
     Ok(calls.collect::<Result<_, _>>()?)
 }
@@ -127,6 +132,8 @@ fn read_call(row: &Row<'_>, parts: &mut Parts) -> rusqlite::Result<CallRecord> {
         round: row.get("round")?,
         started_at: timestamp(row, "started_at")?,
         conversation: row.get("conversation")?,
+        asked_model: row.get("asked_model")?,
+        was_sent: row.get("was_sent")?,
         answer,
     })
 }
@@ -140,7 +147,7 @@ fn cost_columns(cost: Cost) -> (&'static str, Option<f64>) {
     }
 }
 
-fn cost_from_columns(kind: &str, usd: Option<f64>) -> Cost {
+pub(crate) fn cost_from_columns(kind: &str, usd: Option<f64>) -> Cost {
     match (kind, usd) {
         ("billed", Some(usd)) => Cost::Billed(usd),
         ("estimated", Some(usd)) => Cost::Estimated(usd),

@@ -19,11 +19,13 @@ impl Store {
                 .prepare_cached("INSERT INTO votes (run, round, seat, is_arbiter, verdict) VALUES (?, ?, ?, ?, ?)")?
                 .execute(params![run, vote.round, vote.seat, vote.is_arbiter, vote.verdict.map(|v| v.to_string())])?;
         }
-        for issue in &report.issues {
+        let verdict = report.verdict.map(|verdict| verdict.to_string());
+        transaction.execute("UPDATE runs SET verdict = ? WHERE seq = ?", params![verdict, run])?;
+        for (issue, topic) in report.issues.iter().zip(report.topics()) {
             transaction
                 .prepare_cached(
-                    "INSERT OR REPLACE INTO issues (run, number, round, seat, by_arbiter, category, action, status)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT OR REPLACE INTO issues (run, number, round, seat, by_arbiter, category, action, status, topic)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 )?
                 .execute(params![
                     run,
@@ -34,6 +36,7 @@ impl Store {
                     issue.objection.category.to_string(),
                     issue.action.map(|action| action.to_string()),
                     issue.status.to_string(),
+                    topic as i64,
                 ])?;
         }
         Ok(transaction.commit()?)

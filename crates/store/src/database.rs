@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
+use crate::damage::{Identity, opening_lock};
 use crate::liveness::Owner;
 
 pub const FILE_NAME: &str = "store.sqlite";
@@ -19,6 +20,7 @@ const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("../migrations/0002_consensus.sql")),
     M::up(include_str!("../migrations/0003_council.sql")),
     M::up(include_str!("../migrations/0004_exchanges.sql")),
+    M::up(include_str!("../migrations/0005_history.sql")),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,17 +41,22 @@ pub enum Error {
     Newer(u32),
     #[error("more than one run starts with `{0}`")]
     Ambiguous(String),
+    #[error("{0}")]
+    Refused(String),
 }
 
 pub struct Store {
     pub(crate) connection: Connection,
     pub(crate) owner: Owner,
-    journal: PathBuf,
+    folder: PathBuf,
+    pub identity: Option<Identity>,
 }
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         create_private_folder(folder)?;
+        let opening = opening_lock(folder)?;
+        opening.lock_shared()?;
         let path = folder.join(FILE_NAME);
         // SQLite gives its journal files the mode of this one.
         if !path.exists() {
@@ -57,10 +64,11 @@ impl Store {
         }
         let mut connection = Connection::open(&path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(48);
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
         // Folding the journal in at every exit would cost a short command more than all its other work.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        let version = version(&connection)?;
         if version as usize > MIGRATIONS.len() {
             return Err(Error::Newer(version));
         }
@@ -68,26 +76,37 @@ impl Store {
             migrate(&mut connection, folder, version)?;
         }
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")?;
-        let journal = folder.join(format!("{FILE_NAME}-wal"));
-        Ok(Self { connection, owner: Owner::claim(&folder.join("running"))?, journal })
+        let owner = Owner::claim(&folder.join("running"))?;
+        Ok(Self { connection, owner, folder: folder.to_owned(), identity: Identity::of(folder) })
     }
 
-    /// Moves the journal into the file and empties it, unless another process is in the middle of using it.
-    pub(crate) fn empty_journal(&self) -> Result<(), Error> {
+    /// False once another process has set the file aside, or a newer version has migrated it.
+    pub fn is_current(&self) -> bool {
+        Identity::of(&self.folder) == self.identity
+            && version(&self.connection).is_ok_and(|version| version as usize == MIGRATIONS.len())
+    }
+
+    /// Moves the journal into the file and empties it. False if another process is in the middle of using it.
+    pub(crate) fn empty_journal(&self) -> Result<bool, Error> {
         self.connection.busy_timeout(Duration::from_millis(200))?;
-        let emptied = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        let is_busy = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
         self.connection.busy_timeout(BUSY_TIMEOUT)?;
-        Ok(emptied?)
+        Ok(!is_busy?)
     }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
-        if fs::metadata(&self.journal).is_ok_and(|journal| journal.len() > LONGEST_IDLE_JOURNAL) {
+        let journal = fs::metadata(self.folder.join(format!("{FILE_NAME}-wal")));
+        if journal.is_ok_and(|journal| journal.len() > LONGEST_IDLE_JOURNAL) && self.is_current() {
             // Nothing is lost if this fails: the next process tries again.
             let _ = self.empty_journal();
         }
     }
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))
 }
 
 fn migrate(connection: &mut Connection, folder: &Path, version: u32) -> Result<(), Error> {

@@ -6,6 +6,7 @@ use deliberation_core::config::Retention;
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
+use crate::annotations::{self, Annotations};
 use crate::calls::{self, CallRecord};
 use crate::texts::{self, Text};
 use crate::{Error, Store};
@@ -17,6 +18,8 @@ pub struct RunStart {
     pub expert: Option<String>,
     pub host: Option<String>,
     pub workspace: String,
+    /// The top of the project that holds the workspace.
+    pub repository: String,
     pub redactions: u32,
     pub started_at: Timestamp,
 }
@@ -39,6 +42,7 @@ pub struct RunRecord {
     /// The parts that are still kept.
     pub texts: HashMap<String, String>,
     pub calls: Vec<CallRecord>,
+    pub annotations: Annotations,
 }
 
 impl Store {
@@ -46,8 +50,8 @@ impl Store {
         let transaction = self.connection.transaction()?;
         let seq = transaction
             .prepare_cached(
-                "INSERT INTO runs (id, tool, expert, host, workspace, redactions, owner, kept, started_at)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO runs (id, tool, expert, host, workspace, repository, redactions, owner, kept, started_at)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?
             .insert(params![
                 run.id,
@@ -55,6 +59,7 @@ impl Store {
                 run.expert,
                 run.host,
                 run.workspace,
+                run.repository,
                 run.redactions,
                 self.owner.name,
                 matches!(retention, Retention::Kept { .. }),
@@ -88,29 +93,34 @@ impl Store {
     pub fn find_run(&self, name: Option<&str>, now: Timestamp) -> Result<Option<RunRecord>, Error> {
         let filter = match name {
             Some(_) => {
-                "WHERE id BETWEEN ?1 AND ?1 || '~' OR seq = (SELECT max(run) FROM calls WHERE thread_id = ?1) LIMIT 2"
+                "WHERE id BETWEEN ?1 AND ?1 || '~' OR seq = (SELECT max(run) FROM calls WHERE thread_id = ?1)
+                 ORDER BY id LIMIT 2"
             }
-            None => "ORDER BY seq DESC LIMIT 1",
+            None => "ORDER BY started_at DESC, seq DESC LIMIT 1",
         };
         let mut statement = self.connection.prepare(&format!("SELECT * FROM runs {filter}"))?;
         let rows = statement.query_map(rusqlite::params_from_iter(name), |row| self.read_run(row))?;
         let mut found = rows.collect::<Result<Vec<_>, _>>()?;
-        if found.len() > 1 {
+        if found.first().is_some_and(|(_, start, _)| Some(start.id.as_str()) == name) {
+            found.truncate(1);
+        } else if found.len() > 1 {
             return Err(Error::Ambiguous(name.unwrap_or_default().to_owned()));
         }
         let Some((seq, start, state)) = found.pop() else { return Ok(None) };
         let mut parts = texts::read(&self.connection, seq, now)?;
         let calls = calls::read(&self.connection, seq, &mut parts)?;
-        Ok(Some(RunRecord { start, state, texts: parts.remove(&None).unwrap_or_default(), calls }))
+        let annotations = annotations::read(&self.connection, seq, now)?;
+        Ok(Some(RunRecord { start, state, texts: parts.remove(&None).unwrap_or_default(), calls, annotations }))
     }
 
-    fn read_run(&self, row: &Row<'_>) -> rusqlite::Result<(i64, RunStart, RunState)> {
+    pub(crate) fn read_run(&self, row: &Row<'_>) -> rusqlite::Result<(i64, RunStart, RunState)> {
         let start = RunStart {
             id: row.get("id")?,
             tool: row.get("tool")?,
             expert: row.get("expert")?,
             host: row.get("host")?,
             workspace: row.get("workspace")?,
+            repository: row.get("repository")?,
             redactions: row.get("redactions")?,
             started_at: timestamp(row, "started_at")?,
         };

@@ -9,7 +9,12 @@ use deliberation_core::config::Retention;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use crate::{Error, Store};
+use crate::{Error, Store, marks};
+
+/// The config file that last asked for text to be kept.
+const KEPT_BY: &str = "kept by";
+/// Set while deleted text may still be in the journal.
+const UNSWEPT: &str = "unswept";
 
 pub(crate) fn one_day_after(now: Timestamp) -> i64 {
     now.as_millisecond() + Duration::from_hours(24).as_millis() as i64
@@ -82,6 +87,26 @@ pub(crate) fn read(connection: &Connection, run: i64, now: Timestamp) -> Result<
 }
 
 impl Store {
+    /// When the config file that had text kept stops asking for that, the text gets the lifetime that the file now
+    /// names. Another file, as `DELIBERATION_CONFIG` may name for one project, has no say in it.
+    pub fn follow_config(&mut self, config_file: &str, retention: Retention) -> Result<(), Error> {
+        let is_keeper = marks::get(&self.connection, KEPT_BY)?.as_deref() == Some(config_file);
+        let lifetime = match retention {
+            Retention::Kept { .. } if !is_keeper => return Ok(marks::set(&self.connection, KEPT_BY, config_file)?),
+            Retention::OneDay if is_keeper => one_day_after(Timestamp::UNIX_EPOCH),
+            Retention::Never if is_keeper => 0,
+            _ => return Ok(()),
+        };
+        let transaction = self.connection.transaction()?;
+        transaction.execute(
+            "UPDATE texts SET expires_at = ? + (SELECT started_at FROM runs WHERE seq = run) WHERE expires_at IS NULL",
+            [lifetime],
+        )?;
+        transaction.execute("UPDATE runs SET kept = 0 WHERE kept", [])?;
+        marks::clear(&transaction, KEPT_BY, config_file)?;
+        Ok(transaction.commit()?)
+    }
+
     /// Removes expired text from the file and its journal. Figures stay.
     pub fn prune(&mut self, retention: Retention, now: Timestamp) -> Result<(), Error> {
         let now = now.as_millisecond();
@@ -108,9 +133,15 @@ impl Store {
                 removed += transaction.execute("DELETE FROM texts WHERE run = ?", [run])?;
             }
         }
-        transaction.commit()?;
         if removed > 0 {
-            self.empty_journal()?;
+            marks::set(&transaction, UNSWEPT, &uuid::Uuid::new_v4().to_string())?;
+        }
+        let unswept = marks::get(&transaction, UNSWEPT)?;
+        transaction.commit()?;
+        if let Some(mark) = unswept
+            && self.empty_journal()?
+        {
+            marks::clear(&self.connection, UNSWEPT, &mark)?;
         }
         Ok(self.owner.sweep()?)
     }

@@ -52,11 +52,8 @@ pub enum Command {
     Uninstall(super::setup::UninstallArguments),
     /// Check the config, seats, logins, sandbox, store and hosts, spending no tokens
     Doctor,
-    /// Print a recorded run
-    Show {
-        /// The start of a run's id, or a thread id [default: the latest run]
-        run: Option<String>,
-    },
+    #[command(flatten)]
+    Past(super::history::Command),
     /// Serve MCP on stdin and stdout; hosts start this
     Mcp {
         /// How long the host waits for a call, where that is not its default

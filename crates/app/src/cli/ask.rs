@@ -12,8 +12,8 @@ use super::Exit;
 use super::arguments::{AskArguments, QuestionArguments};
 use super::output::{self, Output};
 use crate::render::live::Live;
-use crate::render::{answers, consensus, seats};
-use crate::service::ask::Ask;
+use crate::render::{answers, seats};
+use crate::service::ask::{Ask, Asked};
 use crate::service::brief::Question;
 use crate::service::run::{Caller, Event, OnEvent};
 use crate::service::threads::Sequel;
@@ -50,16 +50,14 @@ pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> 
         return Ok(Exit::Done);
     }
     let asked = service.ask(ask, &caller).await?;
-    let summary = &asked.summary;
-    output.warnings(&summary.warnings);
-    output.result(&asked, |asked| {
-        let tally = answers::tally(&asked.results);
-        asked.debate.as_ref().map(|matrix| consensus::debate(matrix, output.page)).unwrap_or_default()
-            + &answers::contents(&asked.contents)
-            + &answers::summary(&tally, Some(summary.ms), &summary.totals, &summary.run_id)
-    });
+    output.warnings(&asked.summary.warnings);
+    output.result(&asked, |asked| answers::ending(asked, output.page));
+    Ok(exit(&asked, &caller))
+}
+
+pub fn exit(asked: &Asked, caller: &Caller) -> Exit {
     let is_answered = asked.results.iter().any(|answer| !answer.is_error) && !caller.cancel.is_cancelled();
-    Ok(if is_answered { Exit::Done } else { Exit::NotDone })
+    if is_answered { Exit::Done } else { Exit::NotDone }
 }
 
 pub fn caller(service: &Service, on_event: OnEvent) -> Caller {

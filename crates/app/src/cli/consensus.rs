@@ -68,16 +68,10 @@ pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Res
     }
     let concluded = service.consensus(motion, &caller).await?;
     grid.clear();
-    let (common, text, exit) = match &concluded {
-        Concluded::Merged(merged) => (&merged.common, merged.synthesis.as_ref(), Exit::Done),
-        Concluded::Argued(argued) => {
-            let exit = match argued.report.stop_reason {
-                None => Exit::Done,
-                Some(End::DeadPanel | End::ArbiterFailed | End::Cancelled) => Exit::NotDone,
-                Some(_) => Exit::No,
-            };
-            (&argued.common, Some(&argued.unmasked_plan), exit)
-        }
+    let exit = exit(&concluded);
+    let (common, text) = match &concluded {
+        Concluded::Merged(merged) => (&merged.common, merged.synthesis.as_ref()),
+        Concluded::Argued(argued) => (&argued.common, Some(&argued.unmasked_plan)),
     };
     output.warnings(&common.summary.warnings);
     output.result(&concluded, |concluded| render::consensus::concluded(concluded, output.page));
@@ -86,6 +80,17 @@ pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Res
         std::fs::write(&path, text).map_err(|error| cannot_write(&path, error.to_string()))?;
     }
     Ok(exit)
+}
+
+pub fn exit(concluded: &Concluded) -> Exit {
+    match concluded {
+        Concluded::Merged(merged) => merged.synthesis.as_ref().map_or(Exit::NotDone, |_| Exit::Done),
+        Concluded::Argued(argued) => match argued.report.stop_reason {
+            None => Exit::Done,
+            Some(End::DeadPanel | End::ArbiterFailed | End::Cancelled) => Exit::NotDone,
+            Some(_) => Exit::No,
+        },
+    }
 }
 
 fn read_plan(path: &Path) -> Result<String, Error> {

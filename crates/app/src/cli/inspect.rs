@@ -1,4 +1,4 @@
-//! The commands that ask no model: `panel`, `doctor` and `show`.
+//! The commands that ask no model: `panel` and `doctor`.
 
 use deliberation_core::check::Level;
 use deliberation_core::host::Host;
@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Exit;
 use super::output::Output;
-use crate::render::{answers, seats};
+use crate::render::seats;
 use crate::service::panel::SeatState;
 use crate::service::{Error, Service};
 
@@ -29,9 +29,4 @@ pub async fn doctor(service: &Service, output: Output) -> Result<Exit, Error> {
     let ok = checks.iter().all(|check| check.level != Level::Fail);
     output.result(&json!({ "ok": ok, "checks": checks }), |_| seats::checks(&checks));
     Ok(if ok { Exit::Done } else { Exit::No })
-}
-
-pub async fn show(service: &Service, run: Option<String>, output: Output) -> Result<Exit, Error> {
-    output.result(&service.show(run).await?, |run| answers::shown(run, output.page));
-    Ok(Exit::Done)
 }

@@ -5,6 +5,7 @@ mod ask;
 mod consensus;
 mod council;
 mod grok_files;
+mod history;
 mod implement;
 mod inspect;
 mod models;
@@ -69,7 +70,7 @@ async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result
         Command::Setup(arguments) => setup::setup(service, arguments, output).await,
         Command::Uninstall(arguments) => setup::uninstall(service, arguments, output),
         Command::Doctor => inspect::doctor(service, output).await,
-        Command::Show { run } => inspect::show(service, run, output).await,
+        Command::Past(command) => history::run(service, command, output).await,
         Command::Mcp { time_limit } => {
             let host_limit = time_limit.map(|seconds| Duration::from_secs(seconds.get().into()));
             mcp::serve(Arc::clone(service), host_limit, signals::cancel_on_stop()).await;

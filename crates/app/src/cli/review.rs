@@ -10,7 +10,7 @@ use super::output::{self, Output};
 use super::{Exit, ask};
 use crate::render::live::Live;
 use crate::render::{review, seats};
-use crate::service::review::Commission;
+use crate::service::review::{Commission, Reviewed};
 use crate::service::{Error, Service};
 use crate::workspace::git::scope::Scope;
 
@@ -74,9 +74,13 @@ pub async fn run(service: &Service, arguments: ReviewArguments, output: Output) 
         Format::Markdown => output.result(&reviewed, review::markdown),
         Format::Text | Format::Json => output.result(&reviewed, |reviewed| review::text(reviewed, output.page)),
     }
-    Ok(match reviewed.review.outcome {
+    Ok(exit(&reviewed))
+}
+
+pub fn exit(reviewed: &Reviewed) -> Exit {
+    match reviewed.review.outcome {
         Outcome::Pass => Exit::Done,
         Outcome::Block => Exit::No,
         Outcome::NotReviewed => Exit::NotDone,
-    })
+    }
 }

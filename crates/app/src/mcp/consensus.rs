@@ -27,11 +27,14 @@ pub async fn consensus(service: &Service, arguments: JsonObject, caller: &Caller
     let max_rounds = max_rounds.map(u32::from);
     let motion = Motion { question, max_rounds, synthesize: synthesize_always, host_may_arbitrate: true };
     let concluded = service.consensus(motion, caller).await?;
-    let is_useful = match &concluded {
+    Ok(Reply::new(&concluded, !is_useful(&concluded)))
+}
+
+pub fn is_useful(concluded: &Concluded) -> bool {
+    match concluded {
         Concluded::Argued(argued) => argued.report.votes.iter().any(|vote| !vote.is_arbiter && vote.verdict.is_some()),
         Concluded::Merged(merged) => merged.opinions.iter().any(|opinion| opinion.is_useful()),
-    };
-    Ok(Reply::new(&concluded, !is_useful))
+    }
 }
 
 pub async fn step(service: &Service, arguments: JsonObject, caller: &Caller) -> Result<Reply, Error> {

@@ -2,6 +2,7 @@
 
 mod ask;
 mod consensus;
+mod history;
 mod implement;
 mod jobs;
 mod progress;
@@ -37,6 +38,8 @@ const INSTRUCTIONS: &str = include_str!("../../../../assets/prompts/host-instruc
 
 /// Serves until the host closes its end or `stop` fires. Either cancels every call in flight.
 pub async fn serve(service: Arc<Service>, host_limit: Option<Duration>, stop: CancellationToken) {
+    let janitor = Arc::clone(&service);
+    tokio::spawn(async move { janitor.keep_tidy().await });
     let transport = transport::stdio(stop.clone());
     let jobs = Arc::new(Jobs::new(stop));
     // A host that leaves before its first request is no error of ours.
@@ -105,6 +108,11 @@ impl ServerHandler for Server {
             if matches!(action, Action::Wait) {
                 return self.jobs.wait(&arguments, waiter).await.unwrap_or_else(Reply::from);
             }
+            // Two equal notes are two notes, and a read must see the write before it, so these join no other call.
+            if matches!(action, Action::Past(history::Tool::Get | history::Tool::Annotate)) {
+                let caller = Caller { host: None, cancel: waiter.cancelled, on_event: waiter.on_event };
+                return perform(&self.service, &tool, action, arguments, &caller).await.unwrap_or_else(Reply::from);
+            }
             let inputs = Inputs::new(&tool, &arguments, matches!(action, Action::Review));
             let (service, host) =
                 (Arc::clone(&self.service), Host::identify(client.as_deref(), &self.service.environment));
@@ -134,6 +142,7 @@ async fn perform(
         Action::Consensus => consensus::consensus(service, arguments, caller).await,
         Action::ConsensusStep => consensus::step(service, arguments, caller).await,
         Action::Review => review::review(service, arguments, caller).await,
+        Action::Past(past) => history::call(service, past, arguments, caller).await,
         Action::Ask(whom) => ask::ask(service, tool, whom, arguments, caller).await,
     }
 }

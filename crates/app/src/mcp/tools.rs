@@ -5,6 +5,7 @@ use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use super::ask::Whom;
+use super::history::Tool as Past;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Action {
@@ -15,6 +16,7 @@ pub enum Action {
     Implement,
     Review,
     Wait,
+    Past(Past),
 }
 
 const TOOLS: &[(&str, Action, &str)] = &[
@@ -66,6 +68,26 @@ const TOOLS: &[(&str, Action, &str)] = &[
         "Have an agent CLI change files in the workspace. The only tool that writes. Returns its account and the real diff.",
     ),
     ("wait", Action::Wait, super::jobs::WAIT_DESCRIPTION),
+    (
+        "session-get",
+        Action::Past(Past::Get),
+        "Read a recorded run by its sessionId: question, opinions, verdict, notes. Free.",
+    ),
+    (
+        "session-annotate",
+        Action::Past(Past::Annotate),
+        "Add a note to a recorded run, such as how its advice turned out. Free.",
+    ),
+    (
+        "session-revisit",
+        Action::Past(Past::Revisit),
+        "Send a recorded request again under the current config, and list what changed.",
+    ),
+    (
+        "analyze",
+        Action::Past(Past::Analyze),
+        "Each seat's speed, cost and upheld findings, and the smallest panel. since: e.g. 7d. Free.",
+    ),
 ];
 
 pub fn action(name: &str) -> Option<Action> {
@@ -80,9 +102,12 @@ pub fn list() -> Vec<Tool> {
 }
 
 fn tool(name: String, action: Action, description: String) -> Tool {
-    let is_open_world = !matches!(action, Action::Panel);
+    let is_open_world = !matches!(action, Action::Panel | Action::Past(Past::Get | Past::Annotate | Past::Analyze));
     let annotations = ToolAnnotations::new()
-        .read_only(!matches!(action, Action::Implement | Action::ConsensusStep))
+        .read_only(!matches!(
+            action,
+            Action::Implement | Action::ConsensusStep | Action::Past(Past::Annotate | Past::Revisit)
+        ))
         .destructive(matches!(action, Action::Implement))
         .open_world(is_open_world);
     let schema = match action {
@@ -97,6 +122,10 @@ fn tool(name: String, action: Action, description: String) -> Tool {
             object(properties, &["prompt"])
         }
         Action::Wait => object(super::jobs::wait_properties(), &["runId"]),
+        Action::Past(tool) => {
+            let (properties, required) = tool.schema();
+            object(properties, required)
+        }
         Action::Review => object(super::review::properties(), &[]),
         Action::Implement => object(super::implement::properties(), &["prompt"]),
         Action::ConsensusStep => object(super::consensus::step_properties(), &["action"]),

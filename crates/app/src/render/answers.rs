@@ -1,17 +1,18 @@
 //! Answers, and the lines that sum up a run.
 
 use deliberation_core::answer::{Answer, Totals};
-use deliberation_core::council::messages::cost;
+pub use deliberation_core::council::messages::cost;
 use deliberation_core::outcome::{Source, Status, Trail};
 
-use super::{BAD, BOLD, CAUTION, DIM, Page, consensus, counted, inert_line, paint, seconds};
+use super::{BAD, BOLD, CAUTION, DIM, Page, consensus, counted, history, inert_line, paint, seconds, short_id};
+use crate::service::ask::Asked;
 use crate::service::brief::Contents;
 use crate::service::show::Shown;
 
 pub fn answer(answer: &Answer, page: Page) -> String {
     let mut details = vec![answer.model.clone()];
     details.extend(answer.route.clone());
-    details.push(seconds(answer.ms));
+    details.extend((answer.ms > 0).then(|| seconds(answer.ms)));
     if answer.independent == Some(false) {
         details.push("not independent: the host's own family".into());
     }
@@ -64,14 +65,24 @@ pub fn tally(answers: &[Answer]) -> String {
     format!("{complete} of {} answered", answers.len())
 }
 
+/// What follows the answers to a question.
+pub fn ending(asked: &Asked, page: Page) -> String {
+    let run = &asked.summary;
+    asked.debate.as_ref().map(|matrix| consensus::debate(matrix, page)).unwrap_or_default()
+        + &contents(&asked.contents)
+        + &summary(&tally(&asked.results), Some(run.ms), &run.totals, &run.run_id)
+}
+
 /// The last line of every run.
 pub fn summary(outcome: &str, ms: Option<u64>, totals: &Totals, run_id: &str) -> String {
+    paint(DIM, format!("{outcome} · {} · run {}", expense(ms, totals), short_id(run_id))) + "\n"
+}
+
+pub fn expense(ms: Option<u64>, totals: &Totals) -> String {
     let tokens = totals.usage.map_or("tokens unknown".to_owned(), |usage| {
         format!("{} tokens in, {} out", usage.prompt_tokens, usage.completion_tokens)
     });
-    let run = format!("run {}", &run_id[..run_id.floor_char_boundary(8)]);
-    let parts = [Some(outcome.to_owned()), ms.map(seconds), Some(tokens), Some(cost(&totals.cost)), Some(run)];
-    paint(DIM, parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")) + "\n"
+    ms.map(seconds).into_iter().chain([tokens, cost(&totals.cost)]).collect::<Vec<_>>().join(" · ")
 }
 
 pub fn shown(run: &Shown, page: Page) -> String {
@@ -86,5 +97,6 @@ pub fn shown(run: &Shown, page: Page) -> String {
     answers.extend(run.consensus.as_ref().map(|report| consensus::report(report, page)));
     answers.extend(run.change.as_ref().map(super::change::change));
     answers.extend(run.debate.as_ref().map(|matrix| consensus::debate(matrix, page)));
+    answers.extend([history::conclusions(&run.details, page), history::annotations(&run.details, page)]);
     format!("{}\n{question}\n{answers}{}", paint(BOLD, title), summary(&run.state, run.ms, &run.totals, &run.run_id))
 }

@@ -1,17 +1,21 @@
 //! Results as text for people. Whatever a model, a provider or a file name says passes through `inert` first.
 
+pub mod analysis;
 pub mod answers;
 pub mod change;
 pub mod consensus;
 pub mod council;
 pub mod grid;
 pub mod grok_files;
+pub mod history;
+pub mod html;
 pub mod live;
 mod markdown;
 pub mod models;
 pub mod review;
 pub mod seats;
 pub mod setup;
+mod table;
 
 use std::io::IsTerminal;
 
@@ -71,6 +75,10 @@ pub fn is_active(c: char) -> bool {
 
 pub fn seconds(ms: u64) -> String {
     format!("{:.1} s", ms as f64 / 1000.0)
+}
+
+pub fn short_id(run_id: &str) -> &str {
+    &run_id[..run_id.floor_char_boundary(8)]
 }
 
 pub fn warnings(warnings: &[String]) -> String {

@@ -128,6 +128,7 @@ impl Service {
             self.resume_where_possible(&earlier, &mut tasks).await;
         }
         let run = self.start_run(brief.run_plan(&tool, &config), rests, caller);
+        run.log.dispatch(tasks.len(), None);
         let calls = tasks.iter().map(|(seat, request, obstacle)| {
             run.call(Task { seat, request, role: "answer", round: 1, obstacle: obstacle.as_ref() }, &caller.cancel)
         });
@@ -183,6 +184,7 @@ impl Service {
         let config = self.config().await?;
         let earlier = self.recall(&sequel, &mut question, &mut seats, false).await?;
         let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
+        let manner = json!({ "seats": seats, "debate": debate, "threadId": sequel.thread_id, "model": sequel.model });
         let (mut seats, omitted) = self.choose(&config, &seats, setting.expert_name())?;
         sequel.seat_model(earlier.as_ref(), &mut seats)?;
         if debate && seats.len() < 2 {
@@ -193,6 +195,7 @@ impl Service {
         }
         let omitted = omitted.into_iter().take(MOST_OMITTED_LISTED).map(Omitted::from).collect();
         let mut brief = self.brief(&config, question, setting, &seats).await?;
+        brief.remember(manner);
         let opening =
             if debate { format!("{}\n\n{LIST_POINTS}", brief.prompt).into() } else { Arc::clone(&brief.prompt) };
         let mut tasks = self.tasks(&brief, seats, &Turn::user(opening));

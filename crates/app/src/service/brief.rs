@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::run::RunPlan;
-use super::{Error, Service, off_thread};
+use super::{Error, Service, merged, off_thread};
 use crate::workspace::Workspace;
 use crate::workspace::attachments::{self, FileEntry, Gathered, Mode, renamed};
 use crate::workspace::experts::Experts;
@@ -78,7 +78,8 @@ pub(super) struct Brief {
     pub redactor: Redactor,
     /// All but the turns.
     request: Request,
-    arguments: String,
+    /// All that is needed, beside the prompt, to repeat the run.
+    arguments: Value,
 }
 
 /// What went out besides the question.
@@ -129,6 +130,11 @@ impl Brief {
         Request { turns, ..self.request.clone() }
     }
 
+    /// Adds arguments that are not the question's own.
+    pub fn remember(&mut self, arguments: Value) {
+        self.arguments = merged(self.arguments.take(), arguments);
+    }
+
     pub fn run_plan<'a>(&'a self, tool: &'a str, config: &'a Config) -> RunPlan<'a> {
         let (redactor, texts) = (self.redactor.clone(), self.texts());
         RunPlan { tool, config, setting: &self.setting, redactor, texts, time_limit: None }
@@ -137,7 +143,7 @@ impl Brief {
     pub fn texts(&self) -> Vec<Text> {
         vec![
             Text::new("prompt", Arc::clone(&self.prompt), Lifetime::Record),
-            Text::new("arguments", self.arguments.as_str(), Lifetime::Record),
+            Text::new("arguments", self.arguments.to_string(), Lifetime::Record),
             Text::new("instructions", Arc::clone(&self.request.instructions), Lifetime::Working),
             Text::new("evidence", Arc::clone(&self.evidence.text), Lifetime::Working),
         ]
@@ -256,11 +262,16 @@ fn compose(
         .iter_mut()
         .filter_map(|entry| entry.file_url.as_mut())
         .for_each(|url| *url = redactor.clone().mask(url).into());
+    let mut files = serde_json::to_value(files).unwrap_or_default();
+    for entry in files.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        entry.retain(|_, value| !value.is_null());
+    }
     let arguments = json!({
         "explore": question.explore,
+        "expert": question.expert,
         "developerInstructions": has_own_instructions.then_some(&instructions),
         "reasoningEffort": question.reasoning_effort,
-        "files": serde_json::to_value(&files).ok(),
+        "files": files,
     });
     let request = Request {
         instructions,
@@ -275,5 +286,5 @@ fn compose(
     };
     let evidence = Evidence { text: evidence, is_overview: overview_files > 0, file_sizes, beside_uploads };
     let contents = Contents { attached, skipped, redactions: redactor.count() };
-    Ok(Brief { setting, prompt, evidence, contents, redactor, request, arguments: arguments.to_string() })
+    Ok(Brief { setting, prompt, evidence, contents, redactor, request, arguments })
 }

@@ -31,6 +31,15 @@ impl Service {
 
         let rests = self.recorder.submit(|store| store.rests(Timestamp::now())).done().await;
         checks.push(self.check_store(&config, rests.as_ref().err()));
+        for folder in deliberation_store::damage::stores_set_aside(&self.environment.state_dir) {
+            let detail =
+                format!("a damaged store is set aside in {}, where its text does not expire", folder.display());
+            checks.push(Check::warn(
+                "store",
+                detail,
+                "Recover what you need with sqlite3's `.recover`, then delete it.",
+            ));
+        }
         checks.extend(self.check_seats(&config, &rests.unwrap_or_default()).await);
         checks.extend(self.check_hosts(&config).await);
         Ok(checks)

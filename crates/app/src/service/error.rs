@@ -34,6 +34,8 @@ pub enum Error {
     Git(#[from] crate::workspace::git::GitError),
     #[error("The store cannot be used: {0}.")]
     Store(#[from] deliberation_store::Error),
+    #[error("`since` must be {}.", deliberation_core::analysis::scope::WINDOW_FORMS)]
+    Since,
     #[error("Cancelled.")]
     Cancelled,
 }
@@ -44,6 +46,7 @@ impl Error {
             Self::Seat { panel, .. } => json!({ "error": self.to_string(), "panel": panel }),
             Self::UnknownThread(error) => json!({ "error": error, "errorKind": "unknown-thread" }),
             Self::NotConvened(refusal) => refusal.envelope(),
+            Self::Since => json!({ "error": "invalid-since", "detail": self.to_string() }),
             _ => json!({ "error": self.to_string() }),
         }
     }

@@ -4,12 +4,15 @@ pub mod ask;
 pub mod brief;
 pub mod consensus;
 pub mod council;
+mod debug_log;
 mod doctor;
 mod error;
 pub mod grok_files;
+pub mod history;
 pub mod implement;
 pub mod models;
 pub mod panel;
+mod purse;
 mod recorder;
 pub mod review;
 pub mod run;
@@ -23,6 +26,7 @@ use std::sync::Arc;
 
 use deliberation_core::environment::Environment;
 use deliberation_providers::Providers;
+use serde_json::Value;
 
 pub use self::error::Error;
 use self::recorder::Recorder;
@@ -66,4 +70,12 @@ impl Service {
 /// Keeps file reads and long scans from stalling the calls in flight.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// The members of both objects; those of `over` win.
+fn merged(mut base: Value, over: Value) -> Value {
+    if let (Some(base), Value::Object(over)) = (base.as_object_mut(), over) {
+        base.extend(over);
+    }
+    base
 }

@@ -15,7 +15,7 @@ use deliberation_core::rest::{self, Rest};
 use deliberation_core::seat::{Route, Seat, Setup};
 use deliberation_core::secrets::Redactor;
 use deliberation_providers::Call;
-use deliberation_store::{CallRecord, RunStart, Store, Text};
+use deliberation_store::{CallRecord, Lifetime, RunStart, Store, Text};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -24,6 +24,9 @@ use uuid::Uuid;
 
 use super::Service;
 use super::brief::Setting;
+use super::debug_log::DebugLog;
+use super::history::upkeep::Policy;
+use super::purse::Purse;
 use super::recorder::Pending;
 use super::threads::Scribe;
 
@@ -100,6 +103,9 @@ pub(super) struct Run<'a> {
     started: Instant,
     deadline: Instant,
     retention: Retention,
+    policy: Policy,
+    pub purse: Purse<'a>,
+    pub log: DebugLog<'a>,
     ledger: Mutex<Ledger>,
 }
 
@@ -137,7 +143,12 @@ impl Service {
         rests: HashMap<String, Rest>,
         caller: &'a Caller,
     ) -> Run<'a> {
-        let (is_new, started, retention) = (progress.is_none(), Instant::now(), plan.config.retention);
+        let (is_new, started) = (progress.is_none(), Instant::now());
+        let retention = match plan.config.retention {
+            // Its findings have a lifetime of their own, and a check of every turn would crowd out the user's records.
+            Retention::Kept { .. } if matches!(plan.tool, "council" | "fresh-eyes") => Retention::OneDay,
+            retention => retention,
+        };
         let new = || Progress { id: Uuid::new_v4().to_string(), calls: 0, totals: Totals::default() };
         let Progress { id, calls, totals } = progress.unwrap_or_else(new);
         let scribe = Scribe::new(&id, &plan, is_new);
@@ -148,15 +159,20 @@ impl Service {
             expert: setting.expert_name().map(str::to_owned),
             host: caller.host.as_ref().map(|host| host.name.clone()),
             workspace: setting.workspace.root.display().to_string(),
+            repository: setting.workspace.top.display().to_string(),
             redactions: redactor.count() as u32,
             started_at: Timestamp::now(),
         };
         let writes = Vec::from_iter(
             is_new.then(|| self.recorder.submit(move |store| store.start_run(&start, &texts, retention))),
         );
+        self.import(config);
         let warnings = [config.warnings.as_slice(), &setting.warnings].concat();
         let ledger = Mutex::new(Ledger { calls, totals, rests, redactor, scribe, writes, warnings });
         Run {
+            purse: Purse::new(self, config.budget, id.clone()),
+            log: DebugLog::new(self, config, tool),
+            policy: Policy::of(config),
             id,
             service: self,
             caller,
@@ -192,7 +208,6 @@ impl Run<'_> {
     /// Ends early, with what the seat has written, when `cancel` fires. Pass the caller's token or a child of it.
     pub async fn call(&self, task: Task<'_>, cancel: &CancellationToken) -> Answer {
         let Task { seat, request, .. } = task;
-        let (started, started_at) = (Instant::now(), Timestamp::now());
         let number = {
             let mut ledger = self.ledger();
             ledger.calls += 1;
@@ -205,13 +220,22 @@ impl Run<'_> {
         let fingerprint = setup.as_ref().ok().map(|setup| rest::fingerprint(seat, setup, &self.service.environment));
         let mut rest = fingerprint.as_ref().and_then(|fingerprint| self.ledger().rests.get(fingerprint).cloned());
         let obstacle = (setup.as_ref().err().or(task.obstacle).cloned())
-            .or_else(|| rest.as_ref().map(|rest| rest.failure(started_at)))
+            .or_else(|| rest.as_ref().map(|rest| rest.failure(Timestamp::now())))
             .or_else(|| self.service.obstacle(seat, request));
-        let was_sent = obstacle.is_none();
-        let mut outcome = match obstacle {
-            Some(failure) => failure.into(),
-            None => self.send(number, task, cancel).await,
+        let admitted = match (obstacle, &setup) {
+            (None, Ok(setup)) => self.purse.reserve((seat, setup), request, self.deadline, cancel).await,
+            (obstacle, _) => obstacle.map_or(Ok(None), Err),
         };
+        let (was_sent, started, started_at) = (admitted.is_ok(), Instant::now(), Timestamp::now());
+        let (mut outcome, hold) = match admitted {
+            Err(failure) => (failure.into(), None),
+            Ok(None) => (self.send(number, task, cancel).await, None),
+            Ok(Some(hold)) => {
+                let (seat, request) = &hold.limit(seat, request);
+                (self.send(number, Task { seat, request, ..task }, cancel).await, Some(hold))
+            }
+        };
+        let asked_model = setup.as_ref().ok().and_then(|setup| setup.model.clone());
         if let Some(failure) = &mut outcome.failure {
             failure.message = self.mask(&failure.message);
             if failure.kind == FailureKind::TooLarge && request.turns.len() > 1 {
@@ -229,9 +253,21 @@ impl Run<'_> {
         answer.resting_until = rest.map(|rest| rest.until);
         let (position, role) = (number as u32, task.role.to_owned());
         let id = conversation.as_ref().map(|conversation| conversation.id.clone());
-        let call =
-            CallRecord { position, role, round: task.round, started_at, conversation: id, answer: answer.clone() };
+        let call = CallRecord {
+            position,
+            role,
+            round: task.round,
+            started_at,
+            conversation: id,
+            asked_model,
+            was_sent,
+            answer: answer.clone(),
+        };
         self.record(task, call, conversation);
+        if was_sent {
+            self.log.call(&answer, started_at);
+        }
+        self.purse.settle(hold, &answer).await;
         (self.caller.on_event)(Event::Answered { call: number, answer: &answer });
         answer
     }
@@ -260,19 +296,28 @@ impl Run<'_> {
     }
 
     /// Returns once the record is committed. `texts` must be masked already.
-    pub async fn finish(self, outcome: &'static str, texts: Vec<Text>) -> Summary {
-        let Self { id, service, started, retention, ledger, .. } = self;
-        let Ledger { totals, mut writes, mut warnings, .. } =
+    pub async fn finish(self, outcome: &'static str, mut texts: Vec<Text>) -> Summary {
+        let Self { id, service, started, retention, policy, purse, log, ledger, .. } = self;
+        let Ledger { totals, mut writes, mut warnings, mut redactor, .. } =
             ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
+        warnings.extend(purse.warnings());
+        if !warnings.is_empty() {
+            let masked: Vec<_> = warnings.iter().map(|warning| redactor.mask(warning)).collect();
+            texts.push(Text::new("warnings", serde_json::json!(masked).to_string(), Lifetime::Record));
+        }
         let run_id = id.clone();
         let recorder = &service.recorder;
         writes.push(recorder.submit(move |store| store.finish_run(&id, outcome, &texts, retention, Timestamp::now())));
-        recorder.submit(move |store| store.prune(retention, Timestamp::now()));
+        service.prune(policy);
         let mut first_error = None;
         for write in writes {
             first_error = first_error.or(write.done().await.err());
         }
         let is_recorded = first_error.is_none();
+        if !is_recorded {
+            log.persist_failed(&run_id);
+        }
+        warnings.extend(recorder.notices());
         let session_id = (is_recorded && retention != Retention::Never).then(|| run_id.clone());
         warnings.extend(first_error.map(|error| format!("this run was not recorded in the store: {error}")));
         Summary { run_id, session_id, ms: started.elapsed().as_millis() as u64, totals, warnings, is_recorded }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
+use crate::budget::Budget;
 use crate::seat::{Effort, WireFormat};
 use crate::vendors::Vendor;
 
@@ -38,6 +39,8 @@ pub struct File {
     pub council: Council,
     #[serde(default)]
     pub sessions: Sessions,
+    #[serde(default)]
+    pub budget: Budget,
     #[serde(default)]
     pub orientation: Orientation,
     #[serde(default)]

@@ -97,7 +97,7 @@ impl Lint {
         let at = |key: &str| [self.path.as_slice(), &[key.to_owned()]].concat();
         let written = at(key).join(".");
         let path: Vec<&str> = self.path.iter().map(String::as_str).collect();
-        // Settings in the wrong place, which were still meant to keep text from going somewhere.
+        // Settings in the wrong place, which were still meant to keep text or money from going somewhere.
         let misplaced = match path[..] {
             [] if key == "grok" || key.parse::<Vendor>().is_ok() => {
                 Some((vec!["providers"], "it belongs under `providers`"))
@@ -108,6 +108,7 @@ impl Lint {
             [section @ ("providers" | "models"), name, ..] if meant.is_none() && names_this_machine(value) => {
                 Some((vec![section, name, "apiBase"], "a server's address goes in `apiBase`"))
             }
+            ["budget"] if meant.is_none() => Some((vec!["budget"], "the caps are `perRunUsd` and `perDayUsd`")),
             _ => None,
         };
         if let Some((setting, advice)) = misplaced {

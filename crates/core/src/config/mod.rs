@@ -16,6 +16,7 @@ use self::file::File;
 pub use self::file::{Arbiter, Consensus, DebugLog, Reviewers, schema};
 use self::lint::{Lint, Problem};
 use self::seats::Seating;
+use crate::budget::Budget;
 use crate::environment::Environment;
 use crate::panel::Roster;
 use crate::repository::Caps;
@@ -43,6 +44,7 @@ pub struct Config {
     pub consensus: Consensus,
     pub council: Council,
     pub retention: Retention,
+    pub budget: Budget,
     /// How many of the project's overview files API seats get with a call that has no attachments.
     pub orientation_files: usize,
     /// Whether API seats may read the repository in a call that does not say.
@@ -109,7 +111,10 @@ impl Config {
         };
         let doubts: Vec<Doubt> = lint.problems.into_iter().map(place).collect();
         let fatal: [&[&str]; 3] = [&["version"], &["providers"], &["routing", "maxFanout"]];
-        if let Some(doubt) = doubts.iter().find(|doubt| fatal.iter().any(|setting| doubt.setting == *setting)) {
+        // Going on without a cap that cannot be read would spend what it was to save.
+        let is_cap = |doubt: &Doubt| doubt.setting.first().is_some_and(|section| section == "budget");
+        if let Some(doubt) = doubts.iter().find(|doubt| is_cap(doubt) || fatal.iter().any(|key| doubt.setting == *key))
+        {
             return Err(doubt.mistake.clone());
         }
         let file = serde_json::from_value(valid).map_err(|error| Mistake::at(text, 0, error.to_string()))?;
@@ -147,6 +152,7 @@ impl Config {
             explores: explore.enabled == Some(true),
             explore_caps,
             catalogue_source: seating.catalogue_source(),
+            budget: file.budget,
             consensus: file.consensus,
             council,
             debug: file.debug,

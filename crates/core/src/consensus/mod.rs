@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use self::hosted::{Stage, StepError};
 use self::issue::Issue;
 pub use self::issue::{Action, Decision};
-pub use self::plan::Edit;
+pub use self::plan::{Edit, diff};
 use self::ruling::Bench;
 pub use self::voter::Identity;
 use self::voter::{Ballot, Voter};
@@ -54,6 +54,8 @@ pub struct Consensus {
     votes: Vec<report::Cast>,
     warnings: Vec<String>,
     end: Option<End>,
+    /// Set when money ran out, and not time.
+    spending_cap: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,7 +72,7 @@ pub enum Who {
 pub enum End {
     Agreed,
     MaxRounds,
-    /// The deadline came.
+    /// The deadline came, or a spending cap.
     BudgetExhausted,
     Cancelled,
     #[serde(rename = "all-providers-circuit-broken")]
@@ -107,6 +109,7 @@ impl Consensus {
             votes: Vec::new(),
             warnings: Vec::new(),
             end: None,
+            spending_cap: None,
         }
     }
 
@@ -182,6 +185,18 @@ impl Consensus {
         if end != End::Agreed {
             self.end.get_or_insert(end);
         }
+    }
+
+    pub fn stop_at_spending_cap(&mut self, cause: String) {
+        if self.end.is_none() {
+            (self.end, self.spending_cap) = (Some(End::BudgetExhausted), Some(cause));
+        }
+    }
+
+    /// How the plan changed after each round.
+    pub fn revisions(&self) -> Vec<String> {
+        let later = self.plans.iter().skip(1).chain([&self.draft]);
+        self.plans.iter().zip(later).map(|(before, after)| diff(before, after)).collect()
     }
 
     fn plan(&self) -> &str {

@@ -35,7 +35,7 @@ pub(super) fn differs(one: &str, other: &str) -> bool {
     !one.split_whitespace().eq(other.split_whitespace())
 }
 
-pub(super) fn diff(before: &str, after: &str) -> String {
+pub fn diff(before: &str, after: &str) -> String {
     let [before, after] = [before, after].map(|text| format!("{}\n", text.trim_end_matches('\n')));
     // Past this, the diff is still right, only longer than it need be.
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);

@@ -12,6 +12,7 @@ use crate::answer::AnswerError;
 use crate::outcome::{FailureKind, Trail};
 use crate::reply::issues::Objection;
 use crate::reply::vote::Verdict;
+use crate::review::similarity::{self, Claim};
 use crate::seat::Effort;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -116,6 +117,21 @@ pub struct Cast {
     pub failure: Option<FailureKind>,
 }
 
+impl Report {
+    /// For each issue, the id of the first one that says the same.
+    pub fn topics(&self) -> Vec<usize> {
+        let claims: Vec<Claim<'_>> = (self.issues.iter())
+            .map(|issue| Claim { text: &issue.objection.description, source: &issue.source, file: None, line: None })
+            .collect();
+        let mut topics: Vec<usize> = self.issues.iter().map(|issue| issue.id).collect();
+        for group in similarity::group(&claims) {
+            let first = group.iter().map(|place| topics[*place]).min().unwrap_or_default();
+            group.into_iter().for_each(|place| topics[place] = first);
+        }
+        topics
+    }
+}
+
 impl Consensus {
     pub fn arbiter_name(&self) -> &str {
         &self.arbiter.who.name
@@ -176,7 +192,9 @@ impl Consensus {
         Some(match end {
             End::Agreed => return None,
             End::MaxRounds => format!("no agreement by round {}, the last one allowed", self.max_rounds),
-            End::BudgetExhausted => "the time limit, `consensus.maxWallMs`, was reached".into(),
+            End::BudgetExhausted => {
+                self.spending_cap.clone().unwrap_or("the time limit, `consensus.maxWallMs`, was reached".into())
+            }
             End::Cancelled => "it was cancelled".into(),
             End::DeadPanel => format!("no peer answered. {absences}"),
             End::ArbiterFailed => format!("{}, and no peer could take over", self.arbiter_failure()),

@@ -151,6 +151,7 @@ impl fmt::Display for Message<'_> {
             Self::NotReviewed(Cause::NothingToReview) => write!(f, "not reviewed: there is nothing to review."),
             Self::NotReviewed(Cause::NoReply) => write!(f, "not reviewed: no reviewer gave a complete reply."),
             Self::NotReviewed(Cause::Incomplete) => write!(f, "not reviewed in full: some changed code was left out."),
+            Self::NotReviewed(Cause::Budget) => write!(f, "not reviewed in full: a spending cap was reached."),
             Self::Broken(why) => write!(f, "not reviewed: {why}"),
             Self::NoReviewer(why) => write!(
                 f,

@@ -42,6 +42,7 @@ pub(super) fn say(message: Message<'_>) -> String {
         M::AllRejected => "агент отклонил замечания и ничего не изменил.".into(),
         M::NotReviewed(Cause::NothingToReview) => "не проверено: проверять нечего.".into(),
         M::NotReviewed(Cause::NoReply) => "не проверено: ни один рецензент не дал полного ответа.".into(),
+        M::NotReviewed(Cause::Budget) => "проверено не всё: достигнут предел расходов.".into(),
         M::NotReviewed(Cause::Incomplete) => "проверено не всё: часть изменённого кода пропущена.".into(),
         M::Broken(why) => format!("не проверено: {why}"),
         M::NoReviewer(why) => format!(

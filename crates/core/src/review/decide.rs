@@ -21,6 +21,8 @@ pub enum Cause {
     NoReply,
     /// Some changed code was too large or could not be read.
     Incomplete,
+    /// A spending cap stopped a reviewer, or was passed.
+    Budget,
 }
 
 /// Keeps what the agent rejected with a reason from blocking again, while the code that it cites is unchanged.
@@ -93,6 +95,13 @@ pub fn decide(
     }
     let reviewers = complete().map(|heard| heard.answer.provider.clone()).collect::<IndexSet<_>>();
     Review { outcome, cause, findings, requirements, coverage, reviewers: Vec::from_iter(reviewers), failures }
+}
+
+/// The reviewers that money ran out for might have found what the others did not.
+pub fn stop_at_spending_cap(review: &mut Review) {
+    if review.outcome != Outcome::Block {
+        (review.outcome, review.cause) = (Outcome::NotReviewed, Some(Cause::Budget));
+    }
 }
 
 fn setback(answer: &Answer) -> Setback {

@@ -271,6 +271,7 @@ fn read_result(result: &Value, reply: &mut Reply) {
             reply.fail_as(FailureKind::Truncated, "the answer hit the output limit");
         }
         (_, Some("prompt_too_long")) => reply.fail_as(FailureKind::TooLarge, said),
+        _ if subtype == "error_max_budget_usd" => reply.fail_as(FailureKind::Budget, said),
         _ if !is_error => reply.finish(),
         _ => {
             let quota = reply.setback.take().filter(|setback| setback.kind == Some(FailureKind::Quota));

@@ -108,6 +108,7 @@ impl Provider for Agents {
         Ok(Setup {
             route: profile.route(),
             signed_in: profile.login != Login::Missing,
+            is_metered: profile.login != Login::Subscription,
             model: profile.model,
             effort: seat.effort.or(profile.effort),
         })

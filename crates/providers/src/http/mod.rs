@@ -24,6 +24,7 @@ use deliberation_core::check::Check;
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, Outcome};
 use deliberation_core::seat::{KeySource, Seat, Setup};
+use deliberation_core::vendors::Vendor;
 
 use self::client::Clients;
 use self::conversation::Conversation;
@@ -77,6 +78,7 @@ impl Provider for Http {
             effort: Dialect::of(seat.vendor, &address.base).effort(seat.effort),
             route: format!("{}, {key}", address.host()),
             signed_in: true,
+            is_metered: !matches!((seat.vendor, &seat.key), (Vendor::Ollama | Vendor::Local, KeySource::None)),
         })
     }
 

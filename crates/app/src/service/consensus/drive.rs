@@ -41,7 +41,9 @@ impl Service {
             if consensus.end().is_some() {
                 cancel.cancel();
             }
-            for who in consensus.wanted().into_iter().filter(|who| !cancel.is_cancelled() && asked.insert(*who)) {
+            // Calls in flight are paid for, so a spending cap lets them finish.
+            let may_ask = !cancel.is_cancelled() && run.purse.stop().is_none();
+            for who in consensus.wanted().into_iter().filter(|who| may_ask && asked.insert(*who)) {
                 let Some((seat, request)) = session.request(consensus, who, &run.id) else { continue };
                 let (role, round, cancel) = (role(who), consensus.round(), &cancel);
                 calls.push(async move {
@@ -50,16 +52,22 @@ impl Service {
                     (who, run.call(task, cancel).await)
                 });
             }
-            let Some((who, mut answer)) = calls.next().await else { return };
+            let Some((who, mut answer)) = calls.next().await else {
+                return run.purse.stop().into_iter().for_each(|cause| consensus.stop_at_spending_cap(cause));
+            };
             asked.remove(&who);
             // A call that we cut short is no failure of its seat's, and must not take the seat out of the count.
-            if answer.is_error && (cancel.is_cancelled() || run.is_past_deadline()) {
+            if answer.is_error && (cancel.is_cancelled() || run.is_past_deadline() || run.purse.stop().is_some()) {
                 continue;
             }
             // Its words go on to other seats, and an agent CLI may quote a secret that it read.
             answer.text = run.mask(&answer.text);
             let known_votes = consensus.votes().len();
+            let before = run.purse.stop().map(|_| consensus.clone());
             consensus.hear(who, &answer);
+            if let Some(before) = before.filter(|_| consensus.end() == Some(End::Agreed)) {
+                *consensus = before;
+            }
             on_change(consensus);
             consensus.votes()[known_votes..].iter().for_each(|vote| (caller.on_event)(Event::Voted(vote)));
         }

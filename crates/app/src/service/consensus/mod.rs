@@ -183,7 +183,7 @@ impl Service {
     }
 
     async fn convene(&self, motion: Motion, caller: &Caller) -> Result<Convened, Error> {
-        let Motion { question, synthesize, host_may_arbitrate, .. } = motion;
+        let Motion { question, max_rounds, synthesize, host_may_arbitrate } = motion;
         let rests = self.rests();
         let config = self.config().await?;
         question.require_prompt()?;
@@ -224,6 +224,9 @@ impl Service {
         }
         let seats: Vec<Seat> = peers.iter().chain(&arbiter).map(|candidate| candidate.seat.clone()).collect();
         let mut brief = self.brief(&config, question, setting, &seats).await?;
+        brief.remember(
+            json!({ "maxRounds": max_rounds, "synthesize": synthesize, "hostMayArbitrate": host_may_arbitrate }),
+        );
         let arbiter_instructions = brief.redactor.mask(&experts.load("arbiter")?.instructions()).into();
         Ok(Convened { config, brief, rests, peers, arbiter, arbiter_instructions })
     }
@@ -283,7 +286,9 @@ async fn conclude(consensus: &Consensus, run: Run<'_>) -> (Report, Summary) {
     // Reviews are stored with their calls, for as long as answers are kept.
     let mut kept = report.clone();
     kept.opinions.iter_mut().for_each(|opinion| opinion.text.clear());
-    let texts = vec![Text::new("consensus", json!(kept).to_string(), Lifetime::Record)];
+    let parts = [("consensus", json!(kept)), ("revisions", json!(consensus.revisions()))];
+    let texts = parts.map(|(part, body)| Text::new(part, body.to_string(), Lifetime::Record)).into();
+    run.log.rounds(&report);
     let id = run.id.clone();
     run.write(move |store| store.record_consensus(&id, &kept));
     let outcome = match report.stop_reason {

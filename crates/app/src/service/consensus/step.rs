@@ -240,7 +240,8 @@ impl Service {
             .for_each(|entry| entry.mode = Some(Mode::Inline));
         let setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
         let has_own_instructions = question.developer_instructions.as_ref().is_some_and(|text| !text.trim().is_empty());
-        let brief = self.brief(config, question, setting, possible_peers).await?;
+        let mut brief = self.brief(config, question, setting, possible_peers).await?;
+        brief.remember(json!({ "maxRounds": step.max_rounds }));
         let family = caller.host.as_ref().and_then(|host| host.family.clone());
         let host = Identity { name: "host".into(), model: None, family, is_hosts_cli: true };
         let Request { instructions, effort, workspace, images, documents, repository, .. } = brief.request(Vec::new());
@@ -324,6 +325,7 @@ impl Service {
             held.checkpoint(Loop { consensus: consensus.clone(), run, ..rest_of_state.clone() }.to_json());
         };
         checkpoint(&state.consensus);
+        run.log.dispatch(seats.len(), Some(state.consensus.round()));
         let (seats, evidence) = (seats.iter().collect(), &rest_of_state.evidence);
         let session = Session { seats, evidence, reviewer, arbiter_instructions: Arc::default() };
         self.drive(&mut state.consensus, &session, run, caller, checkpoint).await;

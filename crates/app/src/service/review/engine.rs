@@ -144,6 +144,9 @@ impl Service {
         challenge::apply(objections, &mut findings, &assignment.ground(&quoted));
 
         let mut review = decide::decide(&packet, &heard, &answers, findings, requirements);
+        if run.purse.stop().is_some() {
+            decide::stop_at_spending_cap(&mut review);
+        }
         review.failures.extend(reviewers.missing.iter().cloned());
         let files = subject.files.iter().chain(&unchanged);
         let cited: BTreeSet<_> = review.findings.iter().filter_map(|finding| finding.file.as_ref()).collect();

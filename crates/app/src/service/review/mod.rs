@@ -9,14 +9,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use deliberation_core::config::Config;
+use deliberation_core::node::map_strings;
 use deliberation_core::packet::Attachment;
 use deliberation_core::request::Request;
 use deliberation_core::review::packet::Subject;
 use deliberation_core::review::reviewers::Bench;
 use deliberation_core::review::{Kind, Review};
 use deliberation_core::secrets::files::is_secret;
-use deliberation_store::Lifetime;
-use serde::Serialize;
+use deliberation_store::{Lifetime, Text};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::engine::Assignment;
 use super::ask::{DryRun, Packet};
@@ -33,6 +36,7 @@ use crate::workspace::{Workspace, specs, text};
 /// Some fifty calls to each reviewer. Past it, the range is most likely wrong.
 const MOST_DIFF_BYTES: usize = 5_000_000;
 
+#[derive(Serialize, Deserialize)]
 pub struct Commission {
     pub scope: Scope,
     /// A file, or the requirements themselves.
@@ -40,6 +44,7 @@ pub struct Commission {
     /// A person may name a file anywhere; a model, only one that it could attach.
     pub is_from_person: bool,
     pub is_deep: bool,
+    #[serde(skip)]
     pub cwd: Option<PathBuf>,
 }
 
@@ -62,9 +67,16 @@ pub struct Reviewed {
 
 impl Service {
     pub async fn review(&self, commission: Commission, caller: &Caller) -> Result<Reviewed, Error> {
+        let mut arguments = json!(commission);
         let prepared = caller.cancel.run_until_cancelled(self.prepare_review(commission, caller)).await;
         let (assignment, mut library) = prepared.ok_or(Error::Cancelled)??;
-        self.examine(assignment, &mut library, caller).await
+        let retention = assignment.config.retention;
+        let reviewed = self.examine(assignment, &mut library, caller).await?;
+        map_strings(&mut arguments, &mut |text| library.redactor.mask(text).into_owned());
+        let (id, text) =
+            (reviewed.summary.run_id.clone(), Text::new("arguments", arguments.to_string(), Lifetime::Record));
+        self.recorder.submit(move |store| store.add_texts(&id, &[text], retention, Timestamp::now()));
+        Ok(reviewed)
     }
 
     pub async fn review_dry_run(&self, commission: Commission, caller: &Caller) -> Result<DryRun, Error> {

@@ -190,7 +190,9 @@ impl Service {
         let entries = std::fs::read_dir(&self.environment.state_dir).into_iter().flatten().flatten();
         let is_history = |name: &str| [deliberation_store::FILE_NAME, "council"].iter().any(|it| name.starts_with(it));
         let history = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_history));
-        history.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+        let set_aside = deliberation_store::damage::stores_set_aside(&self.environment.state_dir);
+        let set_aside = set_aside.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        history.chain(set_aside).map(|entry| entry.path()).filter(|path| path.is_file()).collect()
     }
 }
 

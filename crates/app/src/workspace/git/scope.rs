@@ -13,7 +13,7 @@ use super::{Git, GitError, Tree, common_folder};
 const INSTRUCTION_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "REVIEW.md"];
 const OWN_FOLDER: &str = ".deliberation/";
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Scope {
     #[default]
     Uncommitted,
