@@ -186,12 +186,6 @@ export const register: Register = on => {
 
   on('ui.render', { plugin: 'deliberation', component: 'note' }, ($, e) => passage($.ui.resolve(e), String(e.props.text)))
 
-  // Claude Code would leave out the middle of a long prompt.
-  on('ui.render', { component: 'UserMessage' }, ($, e, next) => {
-    const { origin, text } = e.props
-    return origin.kind === 'plugin' && origin.name === $.plugin.name ? passage($.ui.resolve(e), text) : next(e)
-  })
-
   on('prompt.submit', async ($, e, next) => {
     const isTyped = ['composer', 'bridge', 'sdk'].includes(e.origin.kind) && !e.command && !e.isMeta
     if (!listening || !isTyped || !e.text.trim()) return next(e)

@@ -17,6 +17,8 @@ use crate::service::council::fresh_eyes::Consultation;
 use crate::service::run::Caller;
 use crate::service::{Error, Service};
 
+/// Claude Code hides the middle of a prompt of over 10,000 characters.
+const MOST_PROMPT_SHOWN: usize = 9500;
 const EDITING_TOOLS: &[&str] = &["Edit", "Write", "NotebookEdit", "mcp__plugin_deliberation_deliberation__implement"];
 
 #[derive(Deserialize)]
@@ -118,6 +120,9 @@ impl Band<'_> {
                 Effect::Listen { text: say(Message::AwaitsQuestion), taken: say(Message::QuestionTaken) }.send();
             }
             Order::Ask(question) => {
+                // With nobody to ask, the brief would be paid for in vain.
+                let trial = Consultation { question: question.into(), ..Consultation::default() };
+                self.service.consult_dry_run(trial, self.caller).await?;
                 Effect::Work { text: say(Message::WritingBrief) }.send();
                 Effect::Fork { prompt: brief_prompt(question), then: Step::Briefed { question: question.into() } }
                     .send();
@@ -158,6 +163,10 @@ impl Band<'_> {
             _ => (Message::SummingUp, Step::SummedUp { exchange: exchange.id.clone() }),
         };
         let prompt = exchange.prompt_for_agent(&Page::Plain.quote(&consulted.result.text));
+        if prompt.encode_utf16().count() > MOST_PROMPT_SHOWN {
+            Effect::Note { text: council::messages(exchange, exchange.messages.len() - 1, language, Page::Plain) }
+                .send();
+        }
         let (text, refusal) = (language.say(task), language.say(Message::ChangeNothing));
         Effect::Submit { prompt, text, locked: EDITING_TOOLS, refusal, then }.send();
         Ok(())

@@ -105,6 +105,19 @@ fn the_band_is_led_through_a_whole_exchange() {
 }
 
 #[test]
+fn an_answer_too_long_for_a_prompt_is_still_shown_whole() {
+    let api = ModelApi::start(|_| Reply::text("A point.\n".repeat(1000)));
+    let effects = step(&home_with_families(&api, &["openai"]), json!({ "step": "briefed", "question": "Why?" }), "");
+    assert_eq!(effect(&effects, "note")["text"].as_str().unwrap().matches("> A point.").count(), 1000);
+}
+
+#[test]
+fn with_no_seat_no_brief_is_written() {
+    let effects = step(&home_with_families(&adviser(), &[]), json!({ "step": "typed" }), "ask Why?");
+    assert_eq!(column(&json!(effects), "do"), ["log"]);
+}
+
+#[test]
 fn a_failed_seat_starts_no_turn() {
     let api = ModelApi::start(|_| Reply::error(401, "invalid_api_key", "Bad key."));
     let effects = step(&home_with_families(&api, &["openai"]), json!({ "step": "briefed", "question": "Why?" }), "");

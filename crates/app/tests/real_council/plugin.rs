@@ -8,10 +8,9 @@ use super::*;
 fn open<'a>(home: &'a Home, columns: &str) -> Terminal<'a> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap();
     let own = json!([{ "hooks": [{ "type": "command", "command": "echo stop >> ~/stops" }] }]);
-    home.write(home.home.join(".claude/settings.json"), json!({ "hooks": { "Stop": own } }).to_string());
     run(home.program("claude").args(["plugin", "marketplace", "add"]).arg(root), "").success();
     run(home.program("claude").args(["plugin", "install", "deliberation@deliberation"]), "").success();
-    Terminal::with_plugin(home, columns)
+    Terminal::with_hooks(home, json!({ "Stop": own }), columns)
 }
 
 fn with_program(home: Home) -> Home {
@@ -61,16 +60,17 @@ fn the_band_at_80_columns_blocks_clears_and_stops() {
     assert_eq!(std::fs::read_to_string(home.home.join("stops")).unwrap(), "stop\nstop\n");
 
     terminal.say("Add the tax.");
-    terminal.wait_for("reviewing: local:reviewer");
+    terminal.wait_for("reviewing: openrouter:reviewer");
     terminal.keys(&["Escape"]);
-    terminal.wait_until_gone("reviewing:");
+    terminal.wait_until(|screen| !screen.contains("reviewing:"));
+    terminal.wait_until(|_| home.run(&["show", "--json"]).json()["state"] != "running");
 
     press(&terminal, 2, "●deep review");
     assert_eq!(home.run(&["council", "--json"]).json()["mode"], "deep");
     terminal.keys(&["Tab", "Tab", "Enter"]);
     terminal.wait_for("Esc stops the work");
     terminal.keys(&["Tab", "Enter"]);
-    terminal.wait_until_gone("council review ▾");
+    terminal.wait_until(|screen| !screen.contains("council review ▾"));
     terminal.say("/council lang ru");
     terminal.wait_for("по-русски");
     terminal.say("/council show");
@@ -101,7 +101,7 @@ fn a_whole_fresh_eyes_exchange_at_150_columns() {
     terminal.say("Why so slow?");
     terminal.wait_for("fresh eyes: done");
     said.iter().chain(&["ADVICE: check the clock.", "REPLY: I yield."]).for_each(|text| terminal.wait_for(text));
-    terminal.wait_until_gone("❯ Why so slow?");
+    terminal.wait_until(|screen| !screen.contains("❯ Why so slow?"));
     let [first, second] = &seat.requests()[..] else { panic!("not two calls") };
     assert_eq!(first.user_turns(), ["BRIEF: it takes 41 s.\n\nWhy so slow?"]);
     assert_has(second.all_text(), &["ADVICE", "SORTING"]);
@@ -116,9 +116,8 @@ fn a_whole_fresh_eyes_exchange_at_150_columns() {
     terminal.say("/council ask And now?");
     terminal.wait_for("local:gpt is looking");
     terminal.keys(&["Escape"]);
-    terminal.wait_until_gone("is looking");
-    let is_cancelled = || home.run(&["show", "--json"]).json()["state"] == "cancelled";
-    assert!((0..100).any(|_| is_cancelled() || (std::thread::sleep(std::time::Duration::from_millis(200)), false).1));
+    terminal.wait_until(|screen| !screen.contains("is looking"));
+    terminal.wait_until(|_| home.run(&["show", "--json"]).json()["state"] == "cancelled");
 }
 
 #[test]

@@ -59,9 +59,10 @@ impl<'a> Terminal<'a> {
         terminal
     }
 
-    /// Claude Code, with no hooks but those that it has been given already.
-    pub fn with_plugin(home: &'a Home, columns: &str) -> Self {
+    /// Claude Code, with these hooks in place of ours.
+    pub fn with_hooks(home: &'a Home, hooks: Value, columns: &str) -> Self {
         let terminal = Self(home);
+        terminal.add(".claude/settings.json", json!({ "hooks": hooks }));
         terminal.welcome_claude();
         terminal.start(CLAUDE, columns);
         terminal
@@ -98,9 +99,13 @@ impl<'a> Terminal<'a> {
     }
 
     #[track_caller]
-    pub fn wait_until_gone(&self, text: &str) {
-        if let Err(screen) = self.wait(PATIENCE, |screen| !screen.contains(text)) {
-            panic!("`{text}` never went:\n{}", screen.trim_end());
+    pub fn wait_until(&self, holds: impl Fn(&str) -> bool) {
+        if let Err(screen) = self.wait(PATIENCE, holds) {
+            panic!(
+                "the wait ran out:
+{}",
+                screen.trim_end()
+            );
         }
     }
 

@@ -72,8 +72,10 @@ fn hooks() -> Value {
     // Without the program, the shell's complaint would follow every prompt and every answer.
     let command = format!("{NAME} hook claude --time-limit {HOOK_SECONDS} 2>/dev/null || true");
     let check = json!([{ "hooks": [{ "type": "command", "command": command, "timeout": HOOK_SECONDS }] }]);
-    // The one line that the program cannot say itself.
-    let fix = format!("{NAME}: the program is missing or too old. In its repository run `{INSTALL}`, and restart.");
+    // The one line that the program cannot say itself. Claude Code remembers for 15 minutes that a server failed.
+    let fix = format!(
+        "{NAME}: the program is missing or too old. In its repository run `{INSTALL}`, restart, and reconnect in /mcp."
+    );
     let command =
         format!("{NAME} hook claude --plugin {VERSION} 2>/dev/null || echo '{}'", json!({ "systemMessage": fix }));
     let greet = json!([{ "matcher": "startup|resume", "hooks": [{ "type": "command", "command": command }] }]);
