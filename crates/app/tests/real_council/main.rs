@@ -9,14 +9,14 @@
 #[path = "../real_agents/cli.rs"]
 mod cli;
 mod plugin;
+mod script;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;
 
-use std::sync::Mutex;
-
 use cli::{Cli, sent};
 use deliberation_testkit::{Reply, real_program, run};
+use script::{agent, in_each};
 use support::*;
 use terminal::Terminal;
 
@@ -25,15 +25,6 @@ const CLAIM: &str = "Always divides by zero.";
 
 fn findings(list: Value) -> Reply {
     Reply::text(json!({ "findings": list }).to_string())
-}
-
-/// Plays its steps in order to the host's main conversation. Side requests, as for a title, get a word.
-fn agent(steps: Vec<Reply>) -> ModelApi {
-    let steps = Mutex::new(steps.into_iter());
-    ModelApi::start(move |request| {
-        let is_main = request.body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-        is_main.then(|| steps.lock().unwrap().next()).flatten().unwrap_or_else(|| Reply::text("Noted."))
-    })
 }
 
 fn user_of(host: Cli, agent: &ModelApi, reviewer: &ModelApi, mode: &str) -> Home {
@@ -121,19 +112,6 @@ fn a_change_cannot_instruct_its_own_reviewer(reviewer: Cli) {
     assert_eq!(is_loaded, matches!(reviewer, Cli::Codex | Cli::Gemini));
 }
 
-macro_rules! in_each {
-    ($test:ident: $($name:ident $cli:ident),+) => {
-        mod $test {
-            $(
-                #[test]
-                #[ignore = "needs the real CLI, tmux and scripts/isolated"]
-                fn $name() {
-                    super::$test(super::Cli::$cli);
-                }
-            )+
-        }
-    };
-}
 in_each!(a_committed_bug_is_sent_back_fixed_and_passed: claude Claude, codex Codex, gemini Gemini);
 in_each!(acceptance_stops_a_claim_of_tests_that_never_ran: claude Claude, codex Codex, gemini Gemini);
 in_each!(a_change_cannot_instruct_its_own_reviewer: claude Claude, codex Codex, gemini Gemini, opencode OpenCode);

@@ -13,20 +13,35 @@ const CLAUDE: (&str, &str) = ("claude --permission-mode default --allowedTools B
 pub struct Terminal<'a>(&'a Home);
 
 impl<'a> Terminal<'a> {
-    /// Returns once the host takes a prompt.
+    /// With the hooks installed by hand.
     pub fn open(host: Cli, home: &'a Home) -> Self {
-        let (project, terminal) = (home.project.to_str().unwrap(), Self(home));
         let command = format!("{} hook {}", env!("CARGO_BIN_EXE_deliberation"), host.name());
         let hook = json!([{ "hooks": [{ "type": "command", "command": command }] }]);
         let usual = json!({ "hooks": { "UserPromptSubmit": hook, "Stop": hook } });
+        let (file, hooks) = match host {
+            Cli::Claude => (".claude/settings.json", usual),
+            Cli::Codex => (".codex/hooks.json", usual),
+            _ => (".gemini/settings.json", json!({ "hooks": { "BeforeAgent": hook, "AfterAgent": hook } })),
+        };
+        let terminal = Self(home);
+        terminal.add(file, hooks);
+        terminal.enter(host)
+    }
+
+    /// Returns once the host takes a prompt.
+    pub fn as_set_up(host: Cli, home: &'a Home) -> Self {
+        Self(home).enter(host)
+    }
+
+    fn enter(self, host: Cli) -> Self {
+        let (home, terminal) = (self.0, self);
+        let project = home.project.to_str().unwrap();
         let (start, ready) = match host {
             Cli::Claude => {
-                terminal.add(".claude/settings.json", usual);
                 terminal.welcome_claude();
                 CLAUDE
             }
             Cli::Codex => {
-                terminal.add(".codex/hooks.json", usual);
                 let config = home.home.join(".codex/config.toml");
                 let own = fs::read_to_string(&config).unwrap();
                 home.write(
@@ -38,11 +53,11 @@ impl<'a> Terminal<'a> {
                 // Its own sandbox keeps an agent from committing, and a model that it knows brings an offer of a newer.
                 ("codex --no-daemon -m scripted -s danger-full-access -a never", "Hooks need review")
             }
-            _ => {
+            Cli::OpenCode => ("OPENCODE_DISABLE_AUTOUPDATE=1 opencode", "Ask anything"),
+            Cli::Gemini => {
                 terminal.add(
                     ".gemini/settings.json",
                     json!({
-                        "hooks": { "BeforeAgent": hook, "AfterAgent": hook },
                         "security": { "auth": { "selectedType": "gemini-api-key" } },
                         "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
                     }),
