@@ -113,7 +113,7 @@ impl ServerHandler for Server {
                 let caller = Caller { host: None, cancel: waiter.cancelled, on_event: waiter.on_event };
                 return perform(&self.service, &tool, action, arguments, &caller).await.unwrap_or_else(Reply::from);
             }
-            let inputs = Inputs::new(&tool, &arguments, matches!(action, Action::Review));
+            let inputs = Inputs::new(&tool, &arguments, action);
             let (service, host) =
                 (Arc::clone(&self.service), Host::identify(client.as_deref(), &self.service.environment));
             let work = |cancel, on_event| async move {

@@ -122,8 +122,9 @@ fn work_that_was_left_running_still_ends() {
         client.cancel(request);
     };
     // With 6, work is given up after 30 s: far later than it ends here by itself.
-    let ways: [(&str, &dyn Fn(&mut McpClient, &Value), u64); 3] =
-        [("6", &cancel, 20), ("6", &|client, _| client.close_stdin(), 20), ("1", &|_, _| {}, 100)];
+    type Leave = fn(&mut McpClient, &Value);
+    let ways: [(&str, Leave, u64); 3] =
+        [("6", cancel, 20), ("6", |client, _| client.close_stdin(), 20), ("1", |_, _| {}, 100)];
     for (limit, leave, seconds) in ways {
         let api = ModelApi::sequence([Reply::hang()]);
         let home = home_with(&api, &["a"]);

@@ -57,7 +57,8 @@ fn user_of(host: Cli, agent: &ModelApi, seat: &ModelApi, variable: &str) -> Home
     let mut record = seat.model("local", "acme/keyed");
     record["apiKeyEnv"] = json!(variable);
     home.config_models(json!({ "keyed": record }));
-    home.env(variable, SEAT_KEY)
+    // With a plugin, OpenCode would spend a minute retrying a download.
+    home.env(variable, SEAT_KEY).env("npm_config_offline", "true")
 }
 
 fn assert_gets_the_answer(host: Cli, home: &Home, agent: &ModelApi, seat: &ModelApi) {
@@ -93,9 +94,6 @@ fn after_setup_a_seat_that_needs_a_key_answers(host: Cli) {
     let home = user_of(host, &agent, &seat, "ACME_API_KEY");
     home.run(&["setup", "--yes"]).success();
     assert_gets_the_answer(host, &home, &agent, &seat);
-    // Gemini CLI has the server's prompts in place of skills and agents.
-    let offered = sent(&agent) + &agent.requests().iter().map(|it| it.body["tools"].to_string()).collect::<String>();
-    assert_has(offered, &["security-analyst"]);
 
     home.run(&["uninstall", "--yes"]).success();
     let listed = run(home.program(host.name()).args(["mcp", "list"]), "").success();

@@ -202,6 +202,7 @@ pub static TARGETS: [Target; 11] = [
         progress_restarts_limit: true,
         raise: Some(RAISED_IN_MS),
         bundle: Some(("plugin/opencode/", "")),
+        last_step: "Restart it while online: with any plugin installed, it waits to fetch a package of its own.",
         ..USUAL
     },
     Target {

@@ -11,19 +11,21 @@ use ignore::WalkBuilder;
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
+use crate::mcp::tools::Action;
+
 pub struct Inputs {
     tool: String,
     arguments: JsonObject,
-    reads_repository: bool,
+    action: Action,
     at: SystemTime,
 }
 
 impl Inputs {
-    pub fn new(tool: &str, arguments: &JsonObject, reads_repository: bool) -> Self {
+    pub fn new(tool: &str, arguments: &JsonObject, action: Action) -> Self {
         let mut arguments = arguments.clone();
         // Gemini CLI adds this one, for its own scheduling.
         arguments.retain(|name, value| name != "wait_for_previous" && !value.is_null());
-        Self { tool: tool.to_owned(), arguments, reads_repository, at: SystemTime::now() }
+        Self { tool: tool.to_owned(), arguments, action, at: SystemTime::now() }
     }
 
     pub(super) fn is_same_call(&self, other: &Self) -> bool {
@@ -31,13 +33,18 @@ impl Inputs {
     }
 
     pub(super) async fn are_unchanged(&self, environment: &Environment) -> bool {
+        // A writer changes its own files, and a second one must not start on them.
+        if matches!(self.action, Action::Implement) {
+            return true;
+        }
         let cwd =
             environment.absolute(Path::new(self.arguments.get("cwd").and_then(Value::as_str).unwrap_or_default()));
         let entries = self.arguments.get("files").and_then(Value::as_array).into_iter().flatten();
         let named = entries.filter_map(|entry| entry["path"].as_str().or(entry["dir"].as_str()).or(entry.as_str()));
         let mut paths: Vec<PathBuf> = named.map(|path| cwd.join(path)).collect();
         paths.extend(Some(environment.config_file.clone()).filter(|file| file.exists()));
-        let (at, reads_repository) = (self.at, self.reads_repository);
+        // A revisit attaches files that its arguments do not name.
+        let (at, reads_repository) = (self.at, matches!(self.action, Action::Review | Action::Past(_)));
         let look = move || {
             paths.extend(reads_repository.then(|| repository(&cwd)).into_iter().flatten());
             paths.iter().all(|path| is_older(path, at))

@@ -55,9 +55,6 @@ pub fn replace(path: &Path, before: Option<&Saved>, after: Option<&str>) -> io::
         return draft.persist_noclobber(&target).map(drop).map_err(|failure| failure.error);
     }
     let metadata = fs::metadata(&target)?;
-    if metadata.permissions().readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};

@@ -73,7 +73,12 @@ impl Section {
     }
 
     fn add(&mut self, path: &Path, change: Result<Change, Unusable>) {
+        // A rename would get past the file's mode, which is the user's word that it is not to change.
+        let is_read_only = || path.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
         match change {
+            Ok(change) if change.action != Action::Keep && is_read_only() => {
+                self.problems.push(left_alone(path, "it is read-only"));
+            }
             Ok(mut change) => {
                 self.notes.append(&mut change.notes);
                 if change.action == Action::Keep { &mut self.kept } else { &mut self.changes }.push(change);
@@ -140,7 +145,11 @@ impl Service {
         }
         sections.push(config_section);
         let (file, kept) = self.what_is_stored(&config);
-        let stored = format!("Runs are recorded in {}, which only you can read: {kept}.", file.display());
+        let stored = format!(
+            "Runs are recorded in {}, which only you can read. Secrets are masked; {kept}; times, tokens and costs \
+             stay. If you turn the council on, its records are kept 14 days.",
+            file.display()
+        );
         Ok(Plan { applied: false, sections, stored, receipt })
     }
 
