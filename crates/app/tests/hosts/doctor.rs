@@ -22,10 +22,11 @@ fn each_problem_of_a_registration_is_named_with_its_fix() {
     assert_eq!(hosts(&home), "");
     put(&home, ".gemini/settings.json", "{}");
     assert_has(hosts(&home), &["warn|host gemini|Gemini CLI is here", "`deliberation setup gemini`"]);
-    run(&home, "setup --yes gemini codex opencode claude-desktop");
+    run(&home, "setup --yes claude gemini codex opencode claude-desktop");
     assert_has(
         hosts(&home),
         &[
+            "ok|host claude",
             "ok|host gemini",
             "ok|host opencode",
             "host codex|the hooks are not trusted",

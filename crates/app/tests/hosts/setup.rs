@@ -237,7 +237,6 @@ fn claude_code_gets_the_plugin_and_aliases_only_when_asked() {
     assert_has(&plugin("hooks/hooks.json")["hooks"]["Stop"], &[&format!("\"{PROGRAM} hook claude")]);
     let exists = |file: &str| home.home.join(file).exists();
     assert!(![".claude/settings.json", ".claude.json", ".claude/commands/ask-all.md"].into_iter().any(exists));
-    assert_has(home.run(&["doctor"]).stdout, &["OK   host claude"]);
 
     run(&home, "setup --yes --aliases");
     assert_has(run(&home, "setup --yes"), &["Nothing was changed"]);
@@ -250,6 +249,6 @@ fn claude_code_gets_the_plugin_and_aliases_only_when_asked() {
     assert_eq!(home.run(&["setup", "--yes"]).code, Some(2));
     assert!(!exists(".claude/skills") && exists(".claude/commands/ask-all.md"));
     fs::remove_file(file).unwrap();
-    run(&home, "uninstall --yes --purge");
+    run(&home, "uninstall --yes");
     assert_eq!(snapshot(&home), before);
 }

@@ -23,19 +23,13 @@ impl<'a> Terminal<'a> {
             Cli::Codex => (".codex/hooks.json", usual),
             _ => (".gemini/settings.json", json!({ "hooks": { "BeforeAgent": hook, "AfterAgent": hook } })),
         };
-        let terminal = Self(home);
-        terminal.add(file, hooks);
-        terminal.enter(host)
+        Self(home).add(file, hooks);
+        Self::as_set_up(host, home)
     }
 
     /// Returns once the host takes a prompt.
     pub fn as_set_up(host: Cli, home: &'a Home) -> Self {
-        Self(home).enter(host)
-    }
-
-    fn enter(self, host: Cli) -> Self {
-        let (home, terminal) = (self.0, self);
-        let project = home.project.to_str().unwrap();
+        let (project, terminal) = (home.project.to_str().unwrap(), Self(home));
         let (start, ready) = match host {
             Cli::Claude => {
                 terminal.welcome_claude();
