@@ -9,10 +9,11 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
-use crate::damage::{Identity, opening_lock};
+use crate::damage::{Identity, opening_lock, stores_set_aside};
 use crate::liveness::Owner;
 
 pub const FILE_NAME: &str = "store.sqlite";
+const RUNNING: &str = "running";
 
 /// Append only: a released migration never changes.
 const MIGRATIONS: &[M<'_>] = &[
@@ -76,7 +77,7 @@ impl Store {
             migrate(&mut connection, folder, version)?;
         }
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")?;
-        let owner = Owner::claim(&folder.join("running"))?;
+        let owner = Owner::claim(&folder.join(RUNNING))?;
         Ok(Self { connection, owner, folder: folder.to_owned(), identity: Identity::of(folder) })
     }
 
@@ -103,6 +104,11 @@ impl Drop for Store {
             let _ = self.empty_journal();
         }
     }
+}
+
+/// The folders beside the file that are the store's too.
+pub fn own_folders(folder: &Path) -> Vec<PathBuf> {
+    [stores_set_aside(folder), vec![folder.join(RUNNING)]].concat()
 }
 
 fn version(connection: &Connection) -> rusqlite::Result<u32> {

@@ -23,7 +23,7 @@ mod threads;
 pub use annotations::Annotations;
 pub use calls::CallRecord;
 pub use chats::ChatRecord;
-pub use database::{Error, FILE_NAME, Store, create_private_folder};
+pub use database::{Error, FILE_NAME, Store, create_private_folder, own_folders};
 pub use findings::Fate;
 pub use holds::HoldId;
 pub use import::Stay;

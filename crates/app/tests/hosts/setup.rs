@@ -143,7 +143,7 @@ fn f49_history_and_an_edited_config_stay_unless_asked() {
     assert_has(run(&home, "uninstall --yes"), &["history stays", "config.json was left alone"]);
     assert_has(run(&home, "show"), &["Worth keeping."]);
 
-    assert_has(run(&home, "uninstall --purge --yes"), &["store.sqlite"]);
+    assert_has(run(&home, "uninstall --purge --yes"), &["delete", ".local/state/deliberation"]);
     assert!(!home.store_file().exists() && home.config_file().exists() && node_session.exists());
 }
 

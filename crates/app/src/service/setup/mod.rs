@@ -176,7 +176,7 @@ impl Service {
 
     /// With no host named, the starter config goes too.
     pub fn plan_uninstall(&self, hosts: &[&'static Target], purges: bool) -> Result<Plan, Error> {
-        let receipt = Receipt::read(&self.environment.state_dir)?;
+        let mut receipt = Receipt::read(&self.environment.state_dir)?;
         let is_chosen = |name: &str| hosts.is_empty() || hosts.iter().any(|target| target.name == name);
         let mut sections = Vec::new();
         for (name, part) in receipt.parts.iter().filter(|(name, _)| is_chosen(name)) {
@@ -189,6 +189,7 @@ impl Service {
         if purges {
             let changes = self.history_files().iter().map(|path| Change::deletion(path)).collect();
             sections.push(Section { changes, ..Section::new("history") });
+            receipt.folders.extend(deliberation_store::own_folders(&self.environment.state_dir));
             stored = format!("No history is kept in {folder}.");
         }
         Ok(Plan { applied: false, sections, stored, receipt })
@@ -197,11 +198,15 @@ impl Service {
     /// The files that hold runs and the council's records. Folders beside them may hold a seat's unmerged work.
     fn history_files(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(&self.environment.state_dir).into_iter().flatten().flatten();
-        let is_history = |name: &str| [deliberation_store::FILE_NAME, "council"].iter().any(|it| name.starts_with(it));
+        let is_history = |name: &str| {
+            [deliberation_store::FILE_NAME, "migration.lock", "opening.lock", "council"]
+                .iter()
+                .any(|it| name.starts_with(it))
+        };
         let history = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_history));
-        let set_aside = deliberation_store::damage::stores_set_aside(&self.environment.state_dir);
-        let set_aside = set_aside.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        history.chain(set_aside).map(|entry| entry.path()).filter(|path| path.is_file()).collect()
+        let folders = deliberation_store::own_folders(&self.environment.state_dir);
+        let within = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        history.chain(within).map(|entry| entry.path()).filter(|path| path.is_file()).collect()
     }
 }
 

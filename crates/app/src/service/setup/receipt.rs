@@ -21,7 +21,7 @@ pub struct Receipt {
     /// Remembered, so that a run from a shell that lacks one does not take it away.
     pub variables: BTreeSet<String>,
     /// Those that did not exist before.
-    folders: BTreeSet<PathBuf>,
+    pub(super) folders: BTreeSet<PathBuf>,
     #[serde(skip)]
     file: PathBuf,
     #[serde(skip)]
