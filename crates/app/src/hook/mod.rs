@@ -62,7 +62,7 @@ fn greet(plugin: &str) -> ExitCode {
     // As in `claude-code_2-1-358_harness`. Old releases set none, and other hosts load these hooks too.
     let claude_code = match environment.get("AI_AGENT") {
         Some(agent) => agent.starts_with("claude-code").then(|| agent.to_owned()),
-        None => environment.get("CLAUDECODE").map(|_| String::new()),
+        None => environment.get("CLAUDE_CODE_ENTRYPOINT").map(|_| String::new()),
     };
     if let Some(why) = misfit(plugin, claude_code.as_deref()) {
         let line = Service::new(environment).language().say(why);

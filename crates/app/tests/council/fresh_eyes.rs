@@ -175,6 +175,8 @@ fn a_misfit_gets_one_line_and_no_band() {
     };
     assert_eq!(greet(ours, "claude-code_2-1-358_harness") + &greet(ours, "claude-code_2-10-0_harness"), "");
     assert_has(greet(ours, "claude-code_2-1-99_harness"), &["systemMessage", "claude update"]);
+    let silent_on_version = empty_home().env("CLAUDE_CODE_ENTRYPOINT", "cli");
+    assert_has(silent_on_version.run(&["hook", "claude", "--plugin", ours]).stdout, &["claude update"]);
     assert_has(greet("0.0.1", "other"), &["claude plugin update"]);
     assert_has(greet("99.0.0", "other"), &["cargo install"]);
     assert!(step(&home, json!({ "step": "draw", "plugin": "99.0.0" }), "").is_empty());
