@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::conversation::Resume;
 use crate::repository::Repository;
 use crate::seat::Effort;
+use crate::thread::Isolation;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -43,6 +44,8 @@ pub struct Request {
     /// An agent CLI goes on with this, and is sent the earlier turns only if it has lost them.
     pub resume: Option<Resume>,
     pub access: Access,
+    /// Carried from the thread that this goes on from, for the thread that it makes.
+    pub isolation: Option<Isolation>,
 }
 
 /// What an agent CLI may do to the workspace.

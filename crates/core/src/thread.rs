@@ -31,6 +31,7 @@ pub struct Origin {
     /// Where the seat worked: the workspace, or an isolated copy of it.
     pub folder: PathBuf,
     pub wrote: bool,
+    pub isolation: Option<Isolation>,
     pub web_search: bool,
     pub distrusts_workspace: bool,
     pub images: Vec<ShownImage>,
@@ -47,10 +48,11 @@ pub struct ShownImage {
     pub digest: String,
 }
 
-impl Origin {
-    pub fn is_isolated(&self) -> bool {
-        self.wrote && self.folder != self.workspace
-    }
+/// The thread's latest turn that wrote in an isolated copy, whatever was asked since.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Isolation {
+    pub run: String,
+    pub folder: PathBuf,
 }
 
 impl Thread {

@@ -21,6 +21,9 @@ use crate::workspace::Workspace;
 use crate::workspace::attachments::{self, FileEntry, Gathered, Mode, renamed};
 use crate::workspace::experts::Experts;
 use crate::workspace::explore::Explorer;
+use crate::workspace::gate::Gate;
+use crate::workspace::git::snapshot::Project;
+use crate::workspace::git::withheld::Withheld;
 
 /// The arguments that every asking tool shares.
 #[derive(Debug, Default, Deserialize)]
@@ -198,12 +201,16 @@ impl Service {
         let keep_transcript = config.retention != Retention::Never;
         let mut redactor = self.redactor(config, seats).await;
         question.earlier.iter().for_each(|turn| redactor.reserve(&turn.text));
-        let is_quick = question.files.is_empty() && overview_files == 0 && question.prompt.len() < 32 * 1024;
+        let attaches = !question.files.is_empty() || overview_files > 0;
+        let is_quick = !attaches && question.prompt.len() < 32 * 1024;
+        let project = Project { environment: &self.environment, top: &setting.workspace.top };
+        let withheld = if attaches { project.withheld().await } else { Withheld::default() };
         let explores = question.explore.unwrap_or(config.explores);
         let upload_above = seats.iter().any(Seat::takes_documents).then(|| {
             self.environment.get("GROK_INLINE_MAX_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(256 * 1024)
         });
-        let work = move || compose(question, setting, redactor, (overview_files, upload_above), keep_transcript);
+        let work =
+            move || compose(question, setting, withheld, redactor, (overview_files, upload_above), keep_transcript);
         let mut brief = if is_quick { work() } else { off_thread(work).await }?;
         brief.request.repository = explores.then(|| self.explorer(config, &brief.setting.workspace, &brief.redactor));
         Ok(brief)
@@ -218,13 +225,14 @@ impl Service {
 fn compose(
     question: Question,
     mut setting: Setting,
+    withheld: Withheld,
     mut redactor: Redactor,
     (overview_files, upload_above): (usize, Option<usize>),
     keep_transcript: bool,
 ) -> Result<Brief, Error> {
     let Gathered { attachments, images, mut documents, modes, skipped, warnings } = match overview_files {
-        0 => attachments::gather(&setting.workspace, &question.files)?,
-        _ => attachments::overview(&setting.workspace, overview_files),
+        0 => attachments::gather(Gate::new(&setting.workspace).without(withheld), &question.files)?,
+        _ => attachments::overview(Gate::new(&setting.workspace).without(withheld), overview_files),
     };
     setting.warnings.extend(warnings);
     let evidence = packet::evidence(&attachments, &skipped);

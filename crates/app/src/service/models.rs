@@ -1,7 +1,5 @@
 //! `models`: searching the catalogue, and adding a model from it to the config.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use deliberation_core::catalogue::Listing;
@@ -10,10 +8,11 @@ use deliberation_core::outcome::{Cost, Usage};
 use deliberation_core::seat::Seat;
 use deliberation_core::spelling;
 use deliberation_core::vendors::Vendor;
-use deliberation_providers::{Catalogue, disk};
+use deliberation_providers::Catalogue;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::setup::disk;
 use super::{Error, Service};
 
 pub struct Query {
@@ -118,21 +117,16 @@ impl Service {
         let path = &self.environment.config_file;
         let broken = |why: String| Error::Config { path: path.clone(), why };
         let before = self.config().await?;
-        let text = match fs::read(path) {
-            Ok(bytes) => match encoding_rs::UTF_8.decode(&bytes) {
-                (text, _, false) => text.into_owned(),
-                _ => return Err(broken("it is not valid UTF-8".into())),
-            },
-            Err(error) if error.kind() == ErrorKind::NotFound => edit::keeping_panel(&before),
-            Err(error) => return Err(broken(error.to_string())),
-        };
+        let saved = disk::read(path).map_err(|error| broken(error.to_string()))?;
+        let text = saved.as_ref().map_or_else(|| edit::keeping_panel(&before), |saved| saved.text.clone());
         let id = id.unwrap_or_else(|| edit::id_for(&model));
         let refused = |why: String| Error::Argument(format!("Cannot add `{id}`: {why}."));
         let text = edit::add_model(&text, &id, provider, &model, consensus).map_err(refused)?;
         let after = Config::parse(&text, &self.environment).map_err(|mistake| refused(mistake.to_string()))?;
         let name = format!("{provider}:{id}");
         let seat = after.roster.find(&name).map_err(|why| refused(why.to_string().trim_end_matches('.').into()))?;
-        disk::replace(path, text.as_bytes()).map_err(|error| refused(format!("{}: {error}", path.display())))?;
+        disk::replace(path, saved.as_ref(), Some(&text))
+            .map_err(|error| refused(format!("{}: {error}", path.display())))?;
 
         if !before.from_file {
             warnings

@@ -8,13 +8,12 @@ use deliberation_core::limits::{self, describe_bytes};
 use deliberation_core::packet::{Attachment, SkipReason, Skipped};
 use deliberation_core::request::{Document, Image};
 use deliberation_core::review::skip::is_lock_file;
-use deliberation_core::secrets::files::is_secret;
 use serde::{Deserialize, Serialize};
 
 use super::gate::{Gate, Refusal};
 use super::globs::Globs;
+use super::media;
 use super::text::{self, TextError};
-use super::{Workspace, media};
 
 const GENERATED_FOLDERS: &[&str] =
     &["node_modules", "dist", "build", ".venv", "venv", "__pycache__", "target", "vendor"];
@@ -100,11 +99,11 @@ enum Cause {
     Empty,
 }
 
-pub fn gather(workspace: &Workspace, entries: &[FileEntry]) -> Result<Gathered, AttachError> {
+pub fn gather(gate: Gate<'_>, entries: &[FileEntry]) -> Result<Gathered, AttachError> {
     if entries.is_empty() {
         return Ok(Gathered::default());
     }
-    let mut gatherer = Gatherer::new(workspace);
+    let mut gatherer = Gatherer::new(gate);
     for entry in entries {
         let documents = &mut gatherer.gathered.documents;
         match (&entry.path, &entry.dir, &entry.file_id, &entry.file_url, entry.mode) {
@@ -123,8 +122,8 @@ pub fn gather(workspace: &Workspace, entries: &[FileEntry]) -> Result<Gathered, 
 }
 
 /// The files that introduce the project, for a seat that cannot look around by itself.
-pub fn overview(workspace: &Workspace, max_files: usize) -> Gathered {
-    let mut gatherer = Gatherer::new(workspace);
+pub fn overview(gate: Gate<'_>, max_files: usize) -> Gathered {
+    let mut gatherer = Gatherer::new(gate);
     for name in OVERVIEW_FILES {
         if gatherer.gathered.attachments.len() < max_files {
             // Nobody asked for this file in particular, so one that is absent or refused is passed over.
@@ -142,8 +141,8 @@ struct Gatherer<'a> {
 }
 
 impl<'a> Gatherer<'a> {
-    fn new(workspace: &'a Workspace) -> Self {
-        Self { gate: Gate::new(workspace), gathered: Gathered::default(), seen: HashSet::new(), bytes: 0 }
+    fn new(gate: Gate<'a>) -> Self {
+        Self { gate, gathered: Gathered::default(), seen: HashSet::new(), bytes: 0 }
     }
 
     fn entry(&mut self, named: &Path, entry: &FileEntry) -> Result<(), AttachError> {
@@ -185,7 +184,7 @@ impl<'a> Gatherer<'a> {
                 || exclude.cover(relative)
                 || (!kind.is_dir() && include.as_ref().is_some_and(|include| !include.cover(relative)));
             // A secret file is usually ignored too, and the user should still see that it stayed behind.
-            if !is_unwanted && is_secret(path) {
+            if !is_unwanted && self.gate.is_secret(path) {
                 self.skip(path, SkipReason::Secret);
             } else if !is_unwanted && !self.gate.is_ignored(path, kind.is_dir()) {
                 if entry.exclude_reset != Some(true) && is_generated(&name, kind) {

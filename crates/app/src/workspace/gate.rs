@@ -9,6 +9,7 @@ use deliberation_core::secrets::files::{HOME_SECRETS, is_secret, is_secret_name}
 use ignore::{IncrementalIgnore, WalkBuilder, WalkParallel};
 
 use super::Workspace;
+use super::git::withheld::Withheld;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -31,6 +32,7 @@ pub struct Gate<'a> {
     ignored: Option<IncrementalIgnore>,
     /// Secret by their place, whatever their names.
     private: HashSet<PathBuf>,
+    ignored_by_git: HashSet<PathBuf>,
 }
 
 /// A path that passed, with symlinks resolved.
@@ -41,17 +43,25 @@ pub struct Admitted {
 
 impl<'a> Gate<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, ignored: ignore_rules(&workspace.top).build_matchers().pop(), private: HashSet::new() }
+        let ignored = ignore_rules(&workspace.top).build_matchers().pop();
+        Self { workspace, ignored, private: HashSet::new(), ignored_by_git: HashSet::new() }
+    }
+
+    pub fn without(mut self, Withheld { ignored, encrypted }: Withheld) -> Self {
+        self.private.extend(encrypted);
+        Self { ignored_by_git: ignored, ..self }
+    }
+
+    pub fn is_secret(&self, path: &Path) -> bool {
+        is_secret(path) || path.ancestors().any(|place| self.private.contains(place))
     }
 
     /// For paths that a model chooses, in a workspace that may hold the home folder or our own files.
-    /// `withheld` are further files, from the top of the project.
-    pub fn without_private_files(mut self, environment: &Environment, withheld: &[String]) -> Self {
+    pub fn without_private_files(mut self, environment: &Environment) -> Self {
         let own = [environment.state_dir.clone(), environment.config_file.clone()];
         let paths = HOME_SECRETS.iter().map(|path| environment.home.join(path)).chain(own);
         let resolved = paths.filter_map(|path| dunce::canonicalize(path).ok());
-        self.private = resolved.filter(|path| path.starts_with(&self.workspace.root)).collect();
-        self.private.extend(withheld.iter().map(|path| self.workspace.top.join(path)));
+        self.private.extend(resolved.filter(|path| path.starts_with(&self.workspace.root)));
         self
     }
 
@@ -70,7 +80,7 @@ impl<'a> Gate<'a> {
 
     /// Visits what would pass at or under `start`, and follows no symlink.
     pub fn walk(&self, start: &Path) -> WalkParallel {
-        let (start, private) = (start.to_owned(), self.private.clone());
+        let (start, closed) = (start.to_owned(), &self.private | &self.ignored_by_git);
         let start_depth = start.strip_prefix(&self.workspace.top).map_or(0, |below| below.iter().count());
         // From the top, so that the same ignore files apply.
         let mut walk = ignore_rules(&self.workspace.top);
@@ -79,7 +89,7 @@ impl<'a> Gate<'a> {
             (entry.depth() > start_depth || start.starts_with(entry.path()))
                 && !name.eq_ignore_ascii_case(".git")
                 && !is_secret_name(&name)
-                && !private.contains(entry.path())
+                && !closed.contains(entry.path())
         });
         walk.build_parallel()
     }
@@ -87,9 +97,7 @@ impl<'a> Gate<'a> {
     fn judge_place(&self, path: &Path) -> Result<(), Refusal> {
         let inside = path.strip_prefix(&self.workspace.root).map_err(|_| Refusal::Outside)?;
         // Git's own files hold remotes' credentials, and the secret files of past commits.
-        let is_closed = is_secret(path)
-            || inside.iter().any(|name| name.eq_ignore_ascii_case(".git"))
-            || path.ancestors().any(|place| self.private.contains(place));
+        let is_closed = self.is_secret(path) || inside.iter().any(|name| name.eq_ignore_ascii_case(".git"));
         if is_closed { Err(Refusal::Secret) } else { Ok(()) }
     }
 
@@ -118,6 +126,7 @@ impl<'a> Gate<'a> {
     pub fn is_ignored(&mut self, path: &Path, is_folder: bool) -> bool {
         let rules_and_path = self.ignored.as_mut().zip(path.strip_prefix(&self.workspace.top).ok());
         rules_and_path.is_none_or(|(rules, path)| rules.matched(path, is_folder).is_ignore())
+            || path.ancestors().any(|place| self.ignored_by_git.contains(place))
     }
 
     /// As models and users see it: relative to the workspace, with forward slashes.

@@ -188,8 +188,11 @@ fn an_isolated_writer_leaves_the_tree_untouched_and_its_patch_applies() {
     assert_mentions(&first["result"]["text"], "THE_SUBJECT");
     assert!(!first.to_string().contains("HIDDEN"), "{first}");
 
-    let thread = first["result"]["threadId"].as_str().unwrap();
-    let second = implement(&home, "cp a.bin b.bin", &["--continue", thread]);
+    // A question in between does not end the isolation.
+    seat(&home, "true");
+    let asked =
+        home.run(&["ask", "--json", "--continue", first["result"]["threadId"].as_str().unwrap(), "Why?"]).json();
+    let second = implement(&home, "cp a.bin b.bin", &["--continue", asked["results"][0]["threadId"].as_str().unwrap()]);
     assert_eq!(files(&second), ["b.bin added binary"]);
     assert_eq!(fingerprint(&home), before);
     assert_nothing_is_left(&home);

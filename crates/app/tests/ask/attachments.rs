@@ -161,3 +161,26 @@ fn a_limit_on_what_openrouter_is_sent_holds() {
     assert_has(home.run(&["ask", "-f", "a.txt", "Q"]).stdout, &["too-large", "OPENROUTER_INLINE_MAX_BYTES"]);
     assert!(api.all_requests().is_empty());
 }
+
+#[test]
+fn what_git_itself_ignores_or_stores_encrypted_is_not_attached() {
+    let api = ModelApi::answering("Fine.");
+    let home = home_with(&api, &["a"]).with_git();
+    let own_rules = home.write(home.home.join("rules"), "local.txt\n");
+    for (key, value) in [
+        ("core.excludesFile", own_rules.to_str().unwrap()),
+        ("core.ignoreCase", "true"),
+        ("filter.git-crypt.clean", "cat"),
+    ] {
+        home.git(&["config", key, value]);
+    }
+    home.write(".gitignore", "private/\n");
+    home.write(".gitattributes", "prod.yml filter=git-crypt\n");
+    for name in ["local.txt", "Private/a.txt", "prod.yml"] {
+        home.write(name, "WITHHELD");
+        assert_eq!(home.run(&["ask", "-f", name, "Q"]).code, Some(2), "{name}");
+    }
+    let result = home.run(&["ask", "--json", "-f", ".", "Q"]).success().json();
+    assert_eq!(result["skipped"], json!([{ "file": "prod.yml", "why": "secret" }]));
+    assert_lacks(api.only_request().all_text(), &["WITHHELD"]);
+}

@@ -128,7 +128,7 @@ impl Service {
         let mut tasks = self.tasks(&brief, seats, &Turn::user(Arc::clone(&brief.prompt)));
         earlier.iter().try_for_each(|earlier| earlier.precede(&mut tasks, &mut brief))?;
         // What the thread has done so far is not in the working tree.
-        let isolate = isolate || earlier.as_ref().is_some_and(|earlier| earlier.thread.origin.is_isolated());
+        let isolate = isolate || earlier.as_ref().is_some_and(|earlier| earlier.thread.origin.isolation.is_some());
         Ok(Plan { config, brief, task: tasks.remove(0), earlier, isolate, rests })
     }
 
@@ -197,7 +197,7 @@ impl Service {
     ) -> Result<(Answer, Change), Error> {
         let Workspace { root, top } = &plan.brief.setting.workspace;
         let project = Project { environment: &self.environment, top };
-        let origin = plan.earlier.as_ref().map(|earlier| &earlier.thread.origin).filter(|origin| origin.is_isolated());
+        let origin = plan.earlier.as_ref().and_then(|earlier| earlier.thread.origin.isolation.as_ref());
         let now = project.snapshot(None, &mut library(plan)).await?;
         let copy = Copy::make(project, root, &now, origin.map(|origin| &*origin.folder)).await?;
         if let Some(patch) = origin.map(|origin| self.changes_of(&origin.run).join(PATCH)).filter(|path| path.exists())

@@ -2,7 +2,7 @@
 
 mod change;
 mod checks;
-mod disk;
+pub(super) mod disk;
 mod launch;
 mod receipt;
 mod site;

@@ -10,7 +10,7 @@ use deliberation_core::config::Retention;
 use deliberation_core::conversation::Conversation;
 use deliberation_core::packet::{self, Attachment};
 use deliberation_core::request::{Document, Image, Request, Turn};
-use deliberation_core::thread::{Origin, Outline, Passages, ShownImage, Thread};
+use deliberation_core::thread::{Isolation, Origin, Outline, Passages, ShownImage, Thread};
 use deliberation_store::{Lifetime, Text};
 use jiff::Timestamp;
 
@@ -82,6 +82,10 @@ impl Scribe {
             workspace: self.workspace.clone(),
             folder: request.workspace.clone(),
             wrote: request.writes(),
+            isolation: match request.writes() && request.workspace != self.workspace {
+                true => Some(Isolation { run: self.run.clone(), folder: request.workspace.clone() }),
+                false => request.isolation.clone(),
+            },
             web_search: request.web_search,
             distrusts_workspace: request.distrusts_workspace,
             images: request.images.iter().map(shown).collect(),

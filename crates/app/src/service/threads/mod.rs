@@ -119,6 +119,7 @@ impl Earlier {
             request.images.retain(|image| !images.contains(image));
             request.images.splice(..0, images.iter().cloned());
             request.web_search |= self.keeps_role && origin.web_search;
+            request.isolation.clone_from(&origin.isolation);
             request.distrusts_workspace |= origin.distrusts_workspace;
             if request.bytes() > limits::PACKET_BYTES {
                 let (size, limit) = (describe_bytes(request.bytes()), describe_bytes(limits::PACKET_BYTES));

@@ -57,8 +57,12 @@ impl Explorer {
         };
         let (mut gate, mut text) = (self.ground.gate(), String::new());
         for mut change in changes.into_iter().filter(|change| is_under(&change.path, &folder)) {
-            let Ok(label) = gate.admit_name(&self.ground.workspace.top.join(&change.path)) else { continue };
-            change.path = label;
+            let path = self.ground.workspace.top.join(&change.path);
+            if gate.admit_name(&path).is_err() {
+                continue;
+            }
+            // A symlink's change is shown under its own name, not its target's.
+            change.path = gate.label(&path);
             text += &change.pieces(usize::MAX).concat();
             if text.len() > MOST_BYTES {
                 break;

@@ -20,6 +20,7 @@ use self::view::{Overlay, View};
 use super::Workspace;
 use super::gate::Refusal;
 use super::git::GitError;
+use super::git::withheld::Withheld;
 use super::text::TextError;
 use crate::service::off_thread;
 
@@ -40,7 +41,7 @@ struct Ground {
     workspace: Workspace,
     redactor: Mutex<Redactor>,
     /// Found before the first tool runs.
-    withheld: OnceCell<Vec<String>>,
+    withheld: OnceCell<Withheld>,
 }
 
 #[derive(Debug, thiserror::Error)]

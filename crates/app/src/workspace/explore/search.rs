@@ -15,8 +15,7 @@ use crate::workspace::git::library::LARGEST_TEXT;
 const MOST_LINES: usize = 100;
 const LINE_BYTES: usize = 300;
 
-/// The files on disk give the candidates. Lines are then found in masked text, so that whether a pattern matches
-/// says nothing about a secret.
+/// The files on disk give the candidates. Lines are then found in masked text, so that none shows a secret.
 pub(super) fn search(view: &mut View<'_>, arguments: &Arguments) -> Found {
     if arguments.pattern.is_empty() {
         return Err(Problem::Other("`pattern` is missing"));

@@ -9,9 +9,9 @@ use ignore::WalkState;
 
 use super::{Explorer, Ground, Problem, is_under};
 use crate::workspace::gate::{Gate, Refusal};
-use crate::workspace::git::common_folder;
 use crate::workspace::git::library::{LARGEST_TEXT, Library};
 use crate::workspace::git::scope::After;
+use crate::workspace::git::withheld::Withheld;
 use crate::workspace::globs::Globs;
 use crate::workspace::text;
 
@@ -28,12 +28,11 @@ pub struct Reviewed {
 pub(super) type Overlay = BTreeMap<String, Option<Arc<str>>>;
 
 impl Explorer {
-    /// Those of the review, and the files that git stores encrypted, which lie on disk in clear.
-    pub(super) async fn find_withheld(&self) -> Result<Vec<String>, Problem> {
-        let mut withheld = self.reviewed.as_ref().map(|reviewed| reviewed.withheld.clone()).unwrap_or_default();
-        if common_folder(&self.ground.workspace.top).is_some() {
-            withheld.extend(self.project().git("").encrypted_files().await?);
-        }
+    /// What git withholds, and what the review does.
+    pub(super) async fn find_withheld(&self) -> Result<Withheld, Problem> {
+        let mut withheld = self.project().withheld().await;
+        let from_review = self.reviewed.iter().flat_map(|reviewed| &reviewed.withheld);
+        withheld.ignored.extend(from_review.map(|path| self.ground.workspace.top.join(path)));
         Ok(withheld)
     }
 
@@ -126,6 +125,7 @@ impl<'a> View<'a> {
 impl Ground {
     pub(super) fn gate(&self) -> Gate<'_> {
         Gate::new(&self.workspace)
-            .without_private_files(&self.environment, self.withheld.get().map_or(&[], Vec::as_slice))
+            .without_private_files(&self.environment)
+            .without(self.withheld.get().cloned().unwrap_or_default())
     }
 }

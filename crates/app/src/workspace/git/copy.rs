@@ -46,6 +46,8 @@ impl<'a> Copy<'a> {
         if now.is_outside_git() {
             files.extend(Inventory::of(project.top, project.top).files.into_keys());
         }
+        let encrypted = project.withheld().await.encrypted;
+        files.retain(|path| !encrypted.contains(&project.top.join(path)));
         files.sort();
         files.dedup();
         let (from, to) = (project.top.to_owned(), copy.workspace.clone());
@@ -70,11 +72,10 @@ impl<'a> Copy<'a> {
     /// Brings in what the thread's earlier turns did, unless the user has applied it already.
     pub async fn apply(&self, patch: &Path) -> Result<(), GitError> {
         let (git, patch) = (self.git(), &*patch.to_string_lossy());
-        if git.text(&["apply", "--whitespace=nowarn", "--check", "--reverse", patch]).await.is_ok() {
-            return Ok(());
-        }
-        let stale = |error| GitError(format!("the thread's patch {patch} no longer fits the working tree: {error}"));
-        git.text(&["apply", "--whitespace=nowarn", "--index", patch]).await.map(drop).map_err(stale)
+        // Forward first: in reverse, a patch can also fit where the code merely looks alike.
+        let Err(error) = git.text(&["apply", "--whitespace=nowarn", "--index", patch]).await else { return Ok(()) };
+        let stale = |_| GitError(format!("the thread's patch {patch} no longer fits the working tree: {error}"));
+        git.text(&["apply", "--whitespace=nowarn", "--check", "--reverse", patch]).await.map(drop).map_err(stale)
     }
 
     /// From the user's files to the copy's.

@@ -81,9 +81,9 @@ impl Project<'_> {
                 }
             }
         }
-        // Putting the user's uncommitted edits aside changes nothing of theirs.
+        // Putting the user's uncommitted edits aside changes nothing of theirs. A stash shows in the log as a reset.
         let undone = paths.iter().filter(|path| before.dirty.contains_key(**path) && !after.dirty.contains_key(**path));
-        let undone: Vec<&str> = undone.filter(|_| !work.has_committed).copied().collect();
+        let undone: Vec<&str> = undone.filter(|_| !histories.is_empty() && !work.has_committed).copied().collect();
         let stashed = self.git("").read(Tree::Commit(Some("refs/stash")), &undone, library).await.unwrap_or_default();
         for path in paths.into_iter().filter(|path| stashed.get(*path).is_none_or(|kept| Some(kept) != old.get(*path)))
         {

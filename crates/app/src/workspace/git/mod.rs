@@ -7,6 +7,7 @@ pub mod library;
 pub mod scope;
 pub mod snapshot;
 mod status;
+pub mod withheld;
 
 use std::collections::HashMap;
 use std::fs;

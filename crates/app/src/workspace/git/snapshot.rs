@@ -257,7 +257,7 @@ impl Dirty {
     }
 }
 
-fn submodules(folder: &Path, prefix: &str) -> Vec<String> {
+pub(super) fn submodules(folder: &Path, prefix: &str) -> Vec<String> {
     let list = folder.join(".gitmodules");
     let list = list.is_file().then(|| text::read_file(&list, LARGEST_TEXT).ok()).flatten();
     let settings = list.iter().flat_map(|list| list.text.lines()).filter_map(|line| line.split_once('='));
