@@ -145,6 +145,8 @@ fn one_cancelled_request_does_not_end_anothers_work() {
     let mut client = home.mcp();
     let first = client.start_call("ask-all", prompt("Is it?"));
     api.wait_for_requests(2);
+    // Any sooner, and it would be a question of its own.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
     let second = client.start_call_with_progress("ask-all", prompt("Is it?"));
     // Only a request that has joined hears of the run.
     client.progress(second);
@@ -153,6 +155,15 @@ fn one_cancelled_request_does_not_end_anothers_work() {
     switch.store(true, Ordering::SeqCst);
     assert_eq!(column(&client.finish_call(second).json["results"], "status"), ["complete"; 2]);
     assert_eq!(api.requests().len(), 2);
+}
+
+#[test]
+fn equal_calls_in_one_write_are_separate_questions() {
+    let api = ModelApi::start(|_| Reply::hang());
+    let home = home_with(&api, &["a"]);
+    let mut client = home.mcp();
+    client.start_calls([(); 3].map(|()| ("ask-all", prompt("Is it?"))));
+    assert_eq!(api.wait_for_requests(3).len(), 3);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! Without the second, a review of the code as it was would pass for one of the code as it is.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use std::{fs, iter};
 
 use deliberation_core::environment::Environment;
@@ -12,6 +12,8 @@ use rmcp::model::JsonObject;
 use serde_json::Value;
 
 use crate::mcp::tools::Action;
+
+const SENT_TOGETHER: Duration = Duration::from_secs(1);
 
 pub struct Inputs {
     tool: String,
@@ -32,6 +34,12 @@ impl Inputs {
         (&self.tool, &self.arguments) == (&other.tool, &other.arguments)
     }
 
+    /// Equal calls that are sent together ask for several answers. Two writers, though, would be one too many.
+    pub(super) fn came_with(&self, later: &Self) -> bool {
+        let is_together = later.at.duration_since(self.at).is_ok_and(|apart| apart < SENT_TOGETHER);
+        is_together && !matches!(self.action, Action::Implement)
+    }
+
     pub(super) async fn are_unchanged(&self, environment: &Environment) -> bool {
         // A writer changes its own files, and a second one must not start on them.
         if matches!(self.action, Action::Implement) {
@@ -44,7 +52,8 @@ impl Inputs {
         let mut paths: Vec<PathBuf> = named.map(|path| cwd.join(path)).collect();
         paths.extend(Some(environment.config_file.clone()).filter(|file| file.exists()));
         // A revisit attaches files that its arguments do not name.
-        let (at, reads_repository) = (self.at, matches!(self.action, Action::Review | Action::Past(_)));
+        let explores = self.arguments.get("explore").is_some_and(|explore| explore == true);
+        let (at, reads_repository) = (self.at, explores || matches!(self.action, Action::Review | Action::Past(_)));
         let look = move || {
             paths.extend(reads_repository.then(|| repository(&cwd)).into_iter().flatten());
             paths.iter().all(|path| is_older(path, at))

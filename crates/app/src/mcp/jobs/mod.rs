@@ -84,7 +84,10 @@ impl Jobs {
     where
         F: Future<Output = Reply> + Send + 'static,
     {
-        let is_open = |job: &Job| !job.cancel.is_cancelled() && !job.state.borrow().was_collected;
+        let is_open = |job: &Job| {
+            let state = job.state.borrow();
+            !job.cancel.is_cancelled() && !state.was_collected && (state.was_left || !job.inputs.came_with(&inputs))
+        };
         let same = lock(&self.all).iter().rfind(|job| job.inputs.is_same_call(&inputs) && is_open(job)).cloned();
         if let Some(job) = same
             && job.inputs.are_unchanged(environment).await
