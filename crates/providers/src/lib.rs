@@ -16,6 +16,7 @@ use deliberation_core::outcome::{Failure, Outcome};
 use deliberation_core::seat::{KeySource, Route, Seat, Setup};
 use futures_util::future::join_all;
 
+pub use self::cli::confinement::known_secrets;
 pub use self::cli::variables::variables_in_use;
 use self::dispatch::Dispatcher;
 pub use self::http::catalogue::Catalogue;

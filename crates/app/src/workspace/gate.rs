@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use deliberation_core::environment::Environment;
-use deliberation_core::secrets::files::{HOME_SECRETS, is_secret, is_secret_name};
+use deliberation_core::secrets::files::{is_secret, is_secret_name};
+use deliberation_providers::known_secrets;
 use ignore::{IncrementalIgnore, WalkBuilder, WalkParallel};
 
 use super::Workspace;
@@ -58,9 +59,7 @@ impl<'a> Gate<'a> {
 
     /// For paths that a model chooses, in a workspace that may hold the home folder or our own files.
     pub fn without_private_files(mut self, environment: &Environment) -> Self {
-        let own = [environment.state_dir.clone(), environment.config_file.clone()];
-        let paths = HOME_SECRETS.iter().map(|path| environment.home.join(path)).chain(own);
-        let resolved = paths.filter_map(|path| dunce::canonicalize(path).ok());
+        let resolved = known_secrets(environment).filter_map(|path| dunce::canonicalize(path).ok());
         self.private.extend(resolved.filter(|path| path.starts_with(&self.workspace.root)));
         self
     }

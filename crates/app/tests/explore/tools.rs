@@ -105,6 +105,18 @@ fn logins_stay_closed_when_the_workspace_is_the_home_folder() {
 }
 
 #[test]
+fn a_login_folder_that_was_moved_into_the_project_stays_closed() {
+    let home = empty_home();
+    let moved = home.project.join("state");
+    let home = home.env("CODEX_HOME", moved);
+    home.write("state/auth.json", "WITHHELD");
+    home.write("notes.txt", "shown");
+    let [login, listed] = results_of(&home, &[], [read("state/auth.json"), ("list_files", json!({}))]);
+    assert_has(login + &listed, &["Refused", "notes.txt"]);
+    assert_lacks(listed, &["auth.json"]);
+}
+
+#[test]
 fn a_secret_is_masked_in_any_range_and_a_search_cannot_probe_it() {
     let home = empty_home().with_git();
     let body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj";

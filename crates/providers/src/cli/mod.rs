@@ -5,7 +5,7 @@ mod agy;
 mod claude;
 mod codex;
 mod command;
-mod confinement;
+pub(crate) mod confinement;
 mod diagnosis;
 mod driver;
 mod gemini;

@@ -80,7 +80,8 @@ pub async fn survey(environment: &Environment, profile: &Profile, request: &Requ
     }
 }
 
-fn known_secrets(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+/// Logins, keys and our own files, wherever the environment has put them.
+pub fn known_secrets(environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let moved = [
         ("CODEX_HOME", ""),
         ("CLAUDE_CONFIG_DIR", ""),
