@@ -10,6 +10,7 @@ use deliberation_core::review::skip::{Skipped, Why};
 
 use super::gate::{Gate, Refusal};
 use super::git::library::Edits;
+use super::git::withheld::Withheld;
 use super::{Workspace, media, text};
 
 const DOCUMENTS: &[&str] = &[
@@ -23,9 +24,9 @@ const IMAGES: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 const MOST_IMAGES: usize = 8;
 
 /// The documents other than images. Names are relative to `workspace`, and the paths returned to the top of its project.
-pub fn named_in(messages: &[String], workspace: &Workspace) -> (Vec<Attachment>, Vec<Skipped>) {
+pub fn named_in(messages: &[String], workspace: &Workspace, withheld: &Withheld) -> (Vec<Attachment>, Vec<Skipped>) {
     let mut bytes = 0;
-    read_named(messages.iter(), DOCUMENTS, workspace, |path, file| {
+    read_named(messages.iter(), DOCUMENTS, workspace, withheld, |path, file| {
         let text = text::read_file(path, MOST_BYTES.saturating_sub(bytes)).ok()?.text;
         bytes += text.len();
         Some(Attachment { path: file.to_owned(), text })
@@ -36,10 +37,11 @@ pub fn named_in(messages: &[String], workspace: &Workspace) -> (Vec<Attachment>,
 pub fn images_named_in<'a>(
     messages: impl DoubleEndedIterator<Item = &'a String>,
     workspace: &Workspace,
+    withheld: &Withheld,
     edits: &Edits,
 ) -> (Vec<Image>, Vec<Skipped>) {
     let (mut count, mut bytes) = (0, 0);
-    let (images, mut skipped) = read_named(messages, IMAGES, workspace, |path, file| {
+    let (images, mut skipped) = read_named(messages, IMAGES, workspace, withheld, |path, file| {
         let is_altered = edits.get(file).is_some_and(|edit| edit.old.is_some());
         let image = (count < MOST_IMAGES && !is_altered).then(|| media::image(path, file)?.ok())??;
         (count, bytes) = (count + 1, bytes + image.bytes.len());
@@ -53,10 +55,11 @@ fn read_named<'a, T>(
     messages: impl DoubleEndedIterator<Item = &'a String>,
     endings: &[&str],
     workspace: &Workspace,
+    withheld: &Withheld,
     mut read: impl FnMut(&Path, &str) -> Option<T>,
 ) -> (Vec<T>, Vec<Skipped>) {
     let project = workspace.whole_project();
-    let mut gate = Gate::new(&project);
+    let mut gate = Gate::new(&project).without(withheld.clone());
     let (mut found, mut skipped, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
     for name in messages.rev().flat_map(|message| names(message, endings)) {
         let Some(path) = [&workspace.root, &workspace.top].iter().map(|at| at.join(&name)).find(|path| path.is_file())

@@ -72,3 +72,19 @@ fn only_a_real_requirement_that_is_due_and_not_met_blocks() {
     verdict("export to CSV", "not-verified", true).says(&["passed", "Not verified: “CSV export”"]);
     verdict("export to Excel", "not-met", true).says(&["passed", "Unconfirmed: P1"]);
 }
+
+#[test]
+fn a_file_that_git_stores_encrypted_is_no_specification() {
+    let api = ModelApi::start(|_| clean());
+    let home = council(&api, "accept");
+    home.write(".gitattributes", "prod.* filter=git-crypt\n");
+    home.write("prod.yml", "WITHHELD");
+    home.write("prod.png", b"\x89PNG\r\n\x1a\n");
+    shell(&home, "git config filter.git-crypt.clean cat && git add -A && git commit -m keys");
+    let chat = Chat::new(&home);
+    chat.prompt("Follow prod.yml and prod.png.");
+    shell(&home, "echo first > a");
+    chat.stop("Done.").says(&["passed", "prod.yml (secret)", "prod.png (secret)"]);
+    assert_lacks(last_sent(&api), &["WITHHELD"]);
+    assert_has(home.mcp().call("review", json!({ "accept": "prod.yml" })).json, &["it is a secret file"]);
+}

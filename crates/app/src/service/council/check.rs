@@ -26,6 +26,7 @@ use crate::workspace::gate::{Gate, Refusal};
 use crate::workspace::git::library::Edits;
 use crate::workspace::git::scope::After;
 use crate::workspace::git::snapshot::{Project, Snapshot};
+use crate::workspace::git::withheld::Withheld;
 use crate::workspace::{Workspace, specs};
 
 const COMMAND_BYTES: usize = 600;
@@ -61,10 +62,12 @@ impl Service {
         self.load_texts(session).await?;
         let now = session.chat.tree.mark.clone().expect("a check follows the closing snapshot");
         let top = session.chat.tree.top.clone();
-        let mut subject = self.subject(session, occasion, check, (fresh, &now), answer).await?;
+        let project = Project { environment: &self.environment, top: &top };
+        let withheld = if check.kind == Kind::Acceptance { project.withheld().await } else { Withheld::default() };
+        let mut subject = self.subject(session, occasion, check, (fresh, &now), &withheld, answer).await?;
         let chat = subject.report.iter().chain(&subject.requests).filter(|_| check.kind == Kind::Acceptance);
         let (images, unattached) =
-            specs::images_named_in(chat, &occasion.watched.workspace, &session.chat.tree.whole_chat);
+            specs::images_named_in(chat, &occasion.watched.workspace, &withheld, &session.chat.tree.whole_chat);
         subject.skipped.extend(unattached);
         let assignment = Assignment {
             tool: "council",
@@ -93,6 +96,7 @@ impl Service {
         Occasion { host, event, watched, .. }: &Occasion<'_>,
         check: Check,
         (fresh, now): (&Edits, &Snapshot),
+        withheld: &Withheld,
         answer: String,
     ) -> Result<Subject, Error> {
         let Session { chat, library, .. } = session;
@@ -134,7 +138,7 @@ impl Service {
             };
             commands.iter().enumerate().map(mask).collect()
         });
-        let (named, unattached) = specs::named_in(&subject.requests, &watched.workspace);
+        let (named, unattached) = specs::named_in(&subject.requests, &watched.workspace, withheld);
         subject.skipped.extend(unattached.into_iter().filter(|skipped| !whole.contains_key(&skipped.file)));
         for mut spec in named {
             // An agent must not be able to meet a specification by rewriting it.

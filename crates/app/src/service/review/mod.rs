@@ -31,6 +31,7 @@ use crate::workspace::gate::Gate;
 use crate::workspace::git::library::Library;
 use crate::workspace::git::scope::{Change, Scope};
 use crate::workspace::git::snapshot::Project;
+use crate::workspace::git::withheld::Withheld;
 use crate::workspace::{Workspace, specs, text};
 
 /// Some fifty calls to each reviewer. Past it, the range is most likely wrong.
@@ -104,17 +105,20 @@ impl Service {
     async fn prepare_review(&self, commission: Commission, caller: &Caller) -> Result<(Assignment, Library), Error> {
         let config: Arc<Config> = self.config().await?;
         let workspace = self.workspace(commission.cwd.as_deref())?;
-        let spec = commission.accept.as_ref().map(|spec| self.spec(spec, commission.is_from_person, &workspace));
+        let project = Project { environment: &self.environment, top: &workspace.top };
+        let withheld = if commission.accept.is_some() { project.withheld().await } else { Withheld::default() };
+        let spec =
+            commission.accept.as_ref().map(|spec| self.spec(spec, commission.is_from_person, &workspace, &withheld));
         let specs = Vec::from_iter(spec.transpose()?);
         let kind = if specs.is_empty() { Kind::Bugs } else { Kind::Acceptance };
         let bench = Bench::of(kind, commission.is_deep);
         let reviewers = self.reviewers(&config, bench, caller.host.as_ref()).await?;
         let mut library = Library::new(self.redactor(&config, &reviewers.seats).await);
-        let project = Project { environment: &self.environment, top: &workspace.top };
         let Change { edits, before, after } = project.change(&commission.scope, &mut library).await?;
         let guidelines = project.guidelines(&before, &edits, &mut library).await?;
         let (files, mut skipped) = library.changes(&edits);
-        let (images, unattached) = specs::images_named_in(specs.iter().map(|spec| &spec.text), &workspace, &edits);
+        let (images, unattached) =
+            specs::images_named_in(specs.iter().map(|spec| &spec.text), &workspace, &withheld, &edits);
         skipped.extend(unattached);
         let assignment = Assignment {
             tool: "review",
@@ -132,7 +136,13 @@ impl Service {
         Ok((assignment, library))
     }
 
-    fn spec(&self, spec: &str, is_from_person: bool, workspace: &Workspace) -> Result<Attachment, Error> {
+    fn spec(
+        &self,
+        spec: &str,
+        is_from_person: bool,
+        workspace: &Workspace,
+        withheld: &Withheld,
+    ) -> Result<Attachment, Error> {
         let refused = |why: String| Error::Argument(format!("Cannot read the specification `{spec}`: {why}."));
         let path = match spec.starts_with('~') {
             true => self.environment.absolute(Path::new(spec)),
@@ -144,7 +154,11 @@ impl Service {
         }
         let is_open = is_from_person && !is_secret(&path) && dunce::canonicalize(&path).is_ok_and(|to| !is_secret(&to));
         if !is_open {
-            Gate::new(&workspace.whole_project()).admit(&path).map_err(|refusal| refused(refusal.to_string()))?;
+            let project = workspace.whole_project();
+            Gate::new(&project)
+                .without(withheld.clone())
+                .admit(&path)
+                .map_err(|refusal| refused(refusal.to_string()))?;
         }
         let text = text::read_file(&path, specs::MOST_BYTES).map_err(|error| refused(error.to_string()))?.text;
         if text.trim().is_empty() {
