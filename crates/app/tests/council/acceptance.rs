@@ -88,3 +88,19 @@ fn a_file_that_git_stores_encrypted_is_no_specification() {
     assert_lacks(last_sent(&api), &["WITHHELD"]);
     assert_has(home.mcp().call("review", json!({ "accept": "prod.yml" })).json, &["it is a secret file"]);
 }
+
+#[test]
+fn a_listing_of_the_environment_is_withheld() {
+    let api = ModelApi::sequence([clean()]);
+    let home = council(&api, "accept");
+    let chat = Chat::new(&home);
+    chat.prompt("Add a file.");
+    shell(&home, "echo first > a");
+    for line in ["set", "export", "export -p", "set | grep NAME", "cd . && export 2>&1"] {
+        ran(&chat, line, line, Some((false, "NAME=hush-hush")));
+    }
+    ran(&chat, "tests", "set -e; export CI=1; pytest -q", Some((false, "7 passed")));
+    chat.stop("Done.").says(&["passed"]);
+    assert_has(last_sent(&api), &["$ export -p", "7 passed"]);
+    assert_lacks(last_sent(&api), &["hush-hush"]);
+}

@@ -233,14 +233,20 @@ pub(super) fn shown(mut command: Command, workspace: &Workspace) -> Command {
 /// Whether all that a line prints comes from a test, a build or a linter. Any other program may print any file.
 fn only_checks(line: &str) -> bool {
     const CHECKS: &str = "test spec check lint build clippy tsc make jest mypy ruff vet mvn gradle tox nox verify";
-    const SILENT: [&str; 5] = ["cd", "export", "source", "set", "echo"];
+    const SILENT: [&str; 3] = ["cd", "source", "echo"];
     const READERS: &str = "cat grep rg head tail sed awk less more find git jq yq diff strings xxd od base64 sort";
     let is_check = |command: &str| {
         // What follows a pipe only filters.
         let command = command.split('|').next().unwrap_or(command).trim();
         let program = command.split_whitespace().next().unwrap_or("cd");
         let is_reader = READERS.split(' ').any(|reader| program.rsplit('/').next() == Some(reader));
-        SILENT.contains(&program) || (!is_reader && CHECKS.split(' ').any(|word| command.contains(word)))
+        // With nothing to set, these two list the environment.
+        let is_silent = match program {
+            "export" => command.contains('='),
+            "set" => command[program.len()..].trim_start().starts_with(['-', '+']),
+            _ => SILENT.contains(&program),
+        };
+        is_silent || (!is_reader && CHECKS.split(' ').any(|word| command.contains(word)))
     };
     line.replace("&&", ";").replace("||", ";").split([';', '\n']).all(is_check)
 }
