@@ -1,6 +1,5 @@
 //! How a call to a seat goes and how it ends.
 
-use std::ops::Add;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -195,18 +194,6 @@ impl Usage {
     }
 
     pub fn plus(self, other: Self) -> Self {
-        Self::new(
-            self.prompt_tokens.saturating_add(other.prompt_tokens),
-            self.completion_tokens.saturating_add(other.completion_tokens),
-            self.cached_tokens.into_iter().chain(other.cached_tokens).reduce(u64::saturating_add),
-        )
-    }
-}
-
-impl Add for Usage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
         Self::new(
             self.prompt_tokens.saturating_add(other.prompt_tokens),
             self.completion_tokens.saturating_add(other.completion_tokens),

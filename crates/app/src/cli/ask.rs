@@ -11,8 +11,8 @@ use deliberation_core::limits;
 use super::Exit;
 use super::arguments::{AskArguments, QuestionArguments};
 use super::output::{self, Output};
+use crate::render::answers;
 use crate::render::live::Live;
-use crate::render::{answers, seats};
 use crate::service::ask::{Ask, Asked};
 use crate::service::brief::Question;
 use crate::service::run::{Caller, Event, OnEvent};
@@ -45,8 +45,7 @@ pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> 
     let caller = caller(service, Arc::new(on_event));
     if is_dry_run {
         let dry_run = service.dry_run(ask, &caller).await?;
-        output.warnings(&dry_run.warnings);
-        output.result(&dry_run, seats::dry_run);
+        output.dry_run(&dry_run);
         return Ok(Exit::Done);
     }
     let asked = service.ask(ask, &caller).await?;

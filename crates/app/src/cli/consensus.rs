@@ -13,7 +13,7 @@ use super::arguments::QuestionArguments;
 use super::ask::{caller, with_piped_input};
 use super::output::Output;
 use crate::render::grid::Grid;
-use crate::render::{self, seats};
+use crate::render::{self};
 use crate::service::consensus::{Concluded, Motion};
 use crate::service::{Error, Service};
 use crate::workspace::text;
@@ -62,8 +62,7 @@ pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Res
     );
     if is_dry_run {
         let dry_run = service.consensus_dry_run(motion, &caller).await?;
-        output.warnings(&dry_run.warnings);
-        output.result(&dry_run, seats::dry_run);
+        output.dry_run(&dry_run);
         return Ok(Exit::Done);
     }
     let concluded = service.consensus(motion, &caller).await?;

@@ -9,8 +9,8 @@ use deliberation_core::council::order::Order;
 use super::Exit;
 use super::ask::{caller, with_piped_input};
 use super::output::Output;
+use crate::render::council;
 use crate::render::live::Live;
-use crate::render::{council, seats};
 use crate::service::council::fresh_eyes::Consultation;
 use crate::service::{Error, Service};
 
@@ -74,8 +74,7 @@ async fn ask(service: &Service, consultation: Consultation, is_dry_run: bool, ou
     let caller = caller(service, Arc::new(move |event| live.update(event)));
     if is_dry_run {
         let dry_run = service.consult_dry_run(consultation, &caller).await?;
-        output.warnings(&dry_run.warnings);
-        output.result(&dry_run, seats::dry_run);
+        output.dry_run(&dry_run);
         return Ok(Exit::Done);
     }
     let mut sent = 0;

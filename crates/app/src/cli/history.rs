@@ -12,7 +12,7 @@ use jiff::{Timestamp, ToSpan};
 use super::output::Output;
 use super::{Exit, ask, consensus, review};
 use crate::render::live::Live;
-use crate::render::{self, answers, html, inert_line, seats};
+use crate::render::{self, answers, html, inert_line};
 use crate::service::history::analyze::Inquiry;
 use crate::service::history::revisit::Repeated;
 use crate::service::{Error, Service};
@@ -149,8 +149,7 @@ async fn revisit(
     let caller = ask::caller(service, Arc::new(move |event| live.update(event)));
     if is_dry {
         let dry_run = service.revisit_dry_run(run, cwd, &caller).await?;
-        output.warnings(&dry_run.warnings);
-        output.result(&dry_run, seats::dry_run);
+        output.dry_run(&dry_run);
         return Ok(Exit::Done);
     }
     let mut revisited = service.revisit(run, cwd, &caller).await?;

@@ -11,7 +11,7 @@ use super::arguments::QuestionArguments;
 use super::ask::with_piped_input;
 use super::output::Output;
 use crate::render::live::Live;
-use crate::render::{answers, change, counted, seats};
+use crate::render::{answers, change, counted};
 use crate::service::implement::Implement;
 use crate::service::run::{Caller, Event};
 use crate::service::threads::Sequel;
@@ -51,8 +51,7 @@ pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Res
     };
     if is_dry_run {
         let dry_run = service.implement_dry_run(implement, &caller).await?;
-        output.warnings(&dry_run.warnings);
-        output.result(&dry_run, seats::dry_run);
+        output.dry_run(&dry_run);
         return Ok(Exit::Done);
     }
     let done = service.implement(implement, &caller).await?;

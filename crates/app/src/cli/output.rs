@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::render::{self, BAD, Page, inert, paint};
 use crate::service::Error;
+use crate::service::ask::DryRun;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {
@@ -27,6 +28,11 @@ impl Output {
         if !self.json {
             note(&render::warnings(warnings));
         }
+    }
+
+    pub fn dry_run(self, dry_run: &DryRun) {
+        self.warnings(&dry_run.warnings);
+        self.result(dry_run, render::seats::dry_run);
     }
 
     pub fn error(self, error: &Error) {

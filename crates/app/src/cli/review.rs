@@ -9,7 +9,7 @@ use deliberation_core::review::Outcome;
 use super::output::{self, Output};
 use super::{Exit, ask};
 use crate::render::live::Live;
-use crate::render::{review, seats};
+use crate::render::review;
 use crate::service::review::{Commission, Reviewed};
 use crate::service::{Error, Service};
 use crate::workspace::git::scope::Scope;
@@ -63,8 +63,7 @@ pub async fn run(service: &Service, arguments: ReviewArguments, output: Output) 
     let caller = ask::caller(service, Arc::new(move |event| live.update(event)));
     if dry_run {
         let dry_run = service.review_dry_run(commission, &caller).await?;
-        output.warnings(&dry_run.warnings);
-        output.result(&dry_run, seats::dry_run);
+        output.dry_run(&dry_run);
         return Ok(Exit::Done);
     }
     let reviewed = service.review(commission, &caller).await?;

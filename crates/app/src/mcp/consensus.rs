@@ -6,7 +6,7 @@ use rmcp::model::JsonObject;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Reply, parse};
+use super::{Reply, parse, text};
 use crate::service::brief::Question;
 use crate::service::consensus::{Concluded, Motion};
 use crate::service::run::Caller;
@@ -47,7 +47,6 @@ pub async fn step(service: &Service, arguments: JsonObject, caller: &Caller) -> 
 }
 
 pub fn step_properties() -> Value {
-    let text = |description: &str| json!({ "type": "string", "description": description });
     let list = |properties: Value| json!({ "type": "array", "items": { "type": "object", "properties": properties } });
     let string = json!({ "type": "string" });
     let actions = ["init", "record_blind", "dispatch_peers", "submit_adjudication", "submit_revision"];

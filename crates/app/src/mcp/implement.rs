@@ -4,7 +4,7 @@ use rmcp::model::JsonObject;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Reply, parse};
+use super::{Reply, parse, text};
 use crate::service::implement::Implement;
 use crate::service::run::Caller;
 use crate::service::{Error, Service};
@@ -20,7 +20,6 @@ struct Arguments {
 }
 
 pub fn properties() -> Value {
-    let text = |description: &str| json!({ "type": "string", "description": description });
     json!({
         "prompt": text("The task, standing on its own"),
         "provider": text("An agent CLI's seat; default the first ready"),

@@ -169,6 +169,11 @@ impl From<Error> for Reply {
     }
 }
 
+/// The schema of a string argument.
+fn text(description: &str) -> serde_json::Value {
+    serde_json::json!({ "type": "string", "description": description })
+}
+
 /// Unknown arguments are ignored, since some hosts add their own, and `null` counts as absent.
 fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T, Error> {
     arguments.retain(|_, value| !value.is_null());

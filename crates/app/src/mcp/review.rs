@@ -6,7 +6,7 @@ use rmcp::model::JsonObject;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Reply, parse};
+use super::{Reply, parse, text};
 use crate::service::review::{Commission, Reviewed};
 use crate::service::run::Caller;
 use crate::service::{Error, Service};
@@ -27,7 +27,6 @@ struct Arguments {
 }
 
 pub fn properties() -> Value {
-    let text = |description: &str| json!({ "type": "string", "description": description });
     json!({
         "staged": { "type": "boolean" },
         "base": text("Review the commits since this ref"),

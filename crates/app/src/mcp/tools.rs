@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::ask::Whom;
 use super::history::Tool as Past;
+use super::text;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Action {
@@ -134,7 +135,6 @@ fn tool(name: String, action: Action, description: String) -> Tool {
 }
 
 fn ask_properties(whom: Whom) -> Value {
-    let text = |description: &str| json!({ "type": "string", "description": description });
     let mut properties = json!({
         "prompt": text("A question that stands on its own"),
         "files": {

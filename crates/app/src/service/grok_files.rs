@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use deliberation_core::config::Config;
 use deliberation_core::outcome::Failure;
 use deliberation_providers::{OWN_PREFIX, RemoteFile};
 use jiff::Timestamp;
@@ -38,7 +37,7 @@ pub struct Upkeep {
 
 impl Service {
     pub async fn grok_files(&self, chore: &Chore) -> Result<Upkeep, Error> {
-        let config = self.config_from_file()?.unwrap_or_else(|| Config::without_file(&self.environment).into());
+        let config = self.config_on_disk()?;
         let record = || config.roster.members.iter().map(|member| &member.seat).find(|seat| seat.takes_documents());
         let built_in = config.roster.find("grok").map_err(|cause| Error::Argument(cause.to_string()));
         let seat = built_in.or_else(|error| record().cloned().ok_or(error))?;

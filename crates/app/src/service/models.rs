@@ -84,7 +84,7 @@ impl Service {
     }
 
     async fn catalogue(&self, is_offline: bool, warnings: &mut Vec<String>) -> Result<Catalogue, Error> {
-        let config = self.config_from_file()?.unwrap_or_else(|| Config::without_file(&self.environment).into());
+        let config = self.config_on_disk()?;
         let http = &self.providers.http;
         let fetched = match &config.catalogue_source {
             _ if is_offline => Err("--offline was given".to_owned()),

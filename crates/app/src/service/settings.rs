@@ -23,6 +23,11 @@ impl Service {
         }
     }
 
+    /// The config without looking for seats, which may take the network.
+    pub(super) fn config_on_disk(&self) -> Result<Arc<Config>, Error> {
+        Ok(self.config_from_file()?.unwrap_or_else(|| Arc::new(Config::without_file(&self.environment))))
+    }
+
     pub(super) fn config_from_file(&self) -> Result<Option<Arc<Config>>, Error> {
         let path = &self.environment.config_file;
         let broken = |why: String| Error::Config { path: path.clone(), why };

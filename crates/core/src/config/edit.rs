@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::json;
 
-use super::{Config, SYNTAX};
+use super::{Config, ON_BY_DEFAULT, SYNTAX};
 use crate::vendors::Vendor;
 
 /// From a model's name, such as `gpt-5-5` from `openai/gpt-5.5`.
@@ -16,7 +16,7 @@ pub fn id_for(model: &str) -> String {
 pub fn keeping_panel(found: &Config) -> String {
     let is_seated = |name: &str| found.roster.members.iter().any(|member| member.ask_all && member.seat.name == name);
     let mut providers = serde_json::Map::new();
-    for name in ["codex", "gemini", "grok", "claude"].into_iter().filter(|name| *name != "claude" || is_seated(name)) {
+    for name in ON_BY_DEFAULT.into_iter().chain(is_seated("claude").then_some("claude")) {
         providers.insert(name.to_owned(), json!({ "enabled": is_seated(name) }));
     }
     format!("{:#}\n", json!({ "version": 1, "providers": providers }))

@@ -22,6 +22,9 @@ use crate::panel::Roster;
 use crate::repository::Caps;
 use crate::seat::Seat;
 
+/// The seats that are on unless a file turns them off.
+pub(crate) const ON_BY_DEFAULT: [&str; 3] = ["codex", "gemini", "grok"];
+
 /// JSON with comments and trailing commas, and none of the parser's other liberties.
 pub(crate) const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,

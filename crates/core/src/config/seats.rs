@@ -75,7 +75,7 @@ impl Seating<'_> {
     fn add_provider(&self, roster: &mut Roster, name: String, vendor: Vendor) {
         let block = self.file.providers.get(&name);
         let is_built_in = BUILT_IN.iter().any(|(built_in, _)| *built_in == name);
-        let is_on_by_default = matches!(name.as_str(), "codex" | "gemini" | "grok");
+        let is_on_by_default = super::ON_BY_DEFAULT.contains(&name.as_str());
         let seat = self.open(&name).and_then(|()| match block {
             None if self.from_file && !is_on_by_default => Err(format!("the config has no `providers.{name}` block")),
             _ => self.seat(&name, &name, vendor, &self.provider_settings(&name, vendor, block)),

@@ -2,12 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::config::ON_BY_DEFAULT;
 use crate::panel::{Member, Roster};
 use crate::seat::{Route, Seat};
 use crate::vendors::Vendor;
-
-/// They are on unless a file turns them off.
-const ON_BY_DEFAULT: [&str; 3] = ["codex", "gemini", "grok"];
 
 /// `found` is the roster without a file. The text is strict JSON, so that the Node tool can read it too.
 pub fn starter_config(found: &Roster, is_usable: impl Fn(&Seat) -> bool) -> String {

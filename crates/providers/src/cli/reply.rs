@@ -1,7 +1,5 @@
 //! What a CLI has said so far.
 
-use std::ops::Add;
-
 use deliberation_core::conversation::Conversation;
 use deliberation_core::outcome::{FailureKind, Phase, Trail, Usage};
 use serde_json::Value;
@@ -62,7 +60,7 @@ impl Reply {
         let earlier = self.earlier.clone().unwrap_or_default();
         Some(Conversation {
             id: self.conversation.clone()?,
-            usage: earlier.usage.into_iter().chain(self.usage).reduce(Usage::add),
+            usage: earlier.usage.into_iter().chain(self.usage).reduce(Usage::plus),
             dollars: earlier.dollars.into_iter().chain(self.dollars).reduce(|earlier, own| earlier + own),
         })
     }
@@ -123,6 +121,6 @@ impl Reply {
             pointers.iter().filter_map(|pointer| figures.pointer(pointer)?.as_u64()).reduce(u64::saturating_add)
         };
         let (Some(prompt), Some(completion)) = (total(prompt), total(completion)) else { return };
-        self.usage = Some(self.usage.unwrap_or_default() + Usage::new(prompt, completion, total(&[cached])));
+        self.usage = Some(self.usage.unwrap_or_default().plus(Usage::new(prompt, completion, total(&[cached]))));
     }
 }

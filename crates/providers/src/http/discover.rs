@@ -13,6 +13,7 @@ use url::Url;
 use super::client::{Clients, is_local};
 use super::dialect::OLLAMA_PORT;
 use super::endpoint::Endpoint;
+use super::formats::items;
 use super::ollama;
 
 /// Ollama, LM Studio, llama.cpp and vLLM.
@@ -112,12 +113,12 @@ async fn chats_here(endpoint: &Endpoint<'_>, model: &str) -> bool {
 pub fn model_ids(list: &Value) -> impl Iterator<Item = &str> {
     // Any web app may have a `/v1/models` with ids in it; these marks are the model API's own.
     let is_model = |entry: &&Value| list["object"] == "list" || entry["object"] == "model";
-    let ids = list["data"].as_array().into_iter().flatten().filter(is_model).filter_map(|entry| entry["id"].as_str());
+    let ids = items(&list["data"]).iter().filter(is_model).filter_map(|entry| entry["id"].as_str());
     ids.filter(|id| !id.is_empty() && !id.contains(char::is_control))
 }
 
 fn entry<'a>(list: &'a Value, field: &str, id: &str) -> &'a Value {
-    list.as_array().into_iter().flatten().find(|entry| entry[field] == id).unwrap_or(&Value::Null)
+    items(list).iter().find(|entry| entry[field] == id).unwrap_or(&Value::Null)
 }
 
 #[cfg(test)]

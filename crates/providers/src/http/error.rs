@@ -9,6 +9,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::endpoint::Endpoint;
+use super::formats::items;
 use super::stream::read_up_to;
 
 const BODY_LIMIT: usize = 64 << 10;
@@ -95,7 +96,7 @@ impl ApiError {
     /// `body` holds an `error` object or string, or is the error itself.
     pub fn from_body(body: &Value) -> Self {
         let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
-        let (metadata, details) = (&error["metadata"], error["details"].as_array().map_or(&[][..], Vec::as_slice));
+        let (metadata, details) = (&error["metadata"], items(&error["details"]));
         let codes = [&metadata["error_type"], &metadata["reason"], &error["code"], &error["type"], &error["status"]];
         let codes = codes.into_iter().chain(details.iter().map(|detail| &detail["reason"]));
         let mut codes: Vec<String> = codes.filter_map(Value::as_str).map(str::to_lowercase).collect();

@@ -61,11 +61,6 @@ impl Service {
         }
     }
 
-    /// The config without looking for seats, which may take the network.
-    pub(super) fn config_on_disk(&self) -> Result<Arc<Config>, crate::service::Error> {
-        Ok(self.config_from_file()?.unwrap_or_else(|| Arc::new(Config::without_file(&self.environment))))
-    }
-
     pub(in crate::service) fn prune(&self, Policy { retention, is_certain }: Policy) {
         let environment = Arc::clone(&self.environment);
         self.recorder.submit(move |store| {

@@ -1,6 +1,6 @@
 //! Reading and writing files that are not ours. Their encoding, mode, owner and links stay as they are.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
@@ -43,10 +43,7 @@ pub fn replace(path: &Path, before: Option<&Saved>, after: Option<&str>) -> io::
     let bytes = encode(text, before.and_then(|saved| saved.mark));
     let target = if before.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
     let folder = target.parent().ok_or(ErrorKind::InvalidInput)?;
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    deliberation_store::create_private_folder(folder)?;
 
     // Written beside it and then renamed, so that no reader and no crash meets half a file.
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;

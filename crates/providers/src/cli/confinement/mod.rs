@@ -135,6 +135,11 @@ pub fn is_sandbox_complaint(line: &str) -> bool {
     line.starts_with("bwrap: ") || line.starts_with("sandbox-exec: ")
 }
 
+fn keep_outermost(paths: &mut Vec<PathBuf>) {
+    paths.sort();
+    paths.dedup_by(|later, earlier| later.starts_with(earlier));
+}
+
 pub fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

@@ -82,7 +82,7 @@ impl Scan {
             self.hide_around_essentials(&resolved(path), &mut found.hidden);
         }
         let mut paths: Vec<_> = found.hidden.into_iter().collect();
-        paths.dedup_by(|later, earlier| later.starts_with(earlier));
+        super::keep_outermost(&mut paths);
         while paths.len() > PATH_LIMIT
             && let Some(folder) = self.most_crowded(&paths)
         {

@@ -6,7 +6,7 @@ use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, FailureKind};
 use deliberation_core::request::{Access, Request};
 
-use super::{Hidden, OPT_OUT, is_enforced, resolved};
+use super::{Hidden, OPT_OUT, is_enforced, keep_outermost, resolved};
 use crate::cli::adapter::{Launch, Profile};
 use crate::process::sandbox::{MECHANISM, Sandbox, Writing};
 use crate::process::shell;
@@ -31,8 +31,7 @@ pub async fn hide_originals_secrets(
     let Access::Write { original: Some(original), .. } = &request.access else { return };
     let original = Request { workspace: original.clone(), ..Request::default() };
     hidden.paths.extend(super::survey(environment, profile, &original).await.paths);
-    hidden.paths.sort();
-    hidden.paths.dedup_by(|later, earlier| later.starts_with(earlier));
+    keep_outermost(&mut hidden.paths);
 }
 
 /// The parts of the workspace that a writer can read but not change. `None` for an adviser.
@@ -42,8 +41,7 @@ pub fn protected(environment: &Environment, request: &Request, hidden: &Hidden) 
     let all = protected.iter().chain(&hidden.repositories).chain([&environment.executable]).map(|path| resolved(path));
     let is_open = |path: &PathBuf| !hidden.paths.iter().any(|hidden| path.starts_with(hidden));
     let mut paths: Vec<_> = all.filter(|path| path.starts_with(&request.workspace)).filter(is_open).collect();
-    paths.sort();
-    paths.dedup_by(|later, earlier| later.starts_with(earlier));
+    keep_outermost(&mut paths);
     Some(paths)
 }
 
