@@ -116,22 +116,22 @@ impl Subject {
         let (moves, has_deletions) = (self.moves(), self.files.iter().any(|file| file.new.is_none()));
         let (mut parts, mut total) = (Vec::<(Vec<String>, String)>::new(), 0);
         for file in &self.files {
+            // A change cannot excuse an existing file from review by marking it as generated, even under a new name.
+            let is_generated = (file.old.is_some() || !has_deletions)
+                && [&file.old, &file.new].into_iter().flatten().all(|text| skip::has_generated_mark(text));
+            let mut leave_out = |why| skipped.push(Skipped { file: file.path.clone(), why });
+            let is_same = file.old == file.new;
+            if is_same || is_generated {
+                leave_out(if is_same { Why::SameText } else { Why::Generated });
+                continue;
+            }
             let pieces = match moves.get(file.path.as_str()) {
                 Some(note) => vec![note.clone()],
                 None => file.pieces(limits.part),
             };
             let size: usize = pieces.iter().map(String::len).sum();
-            // A change cannot excuse an existing file from review by marking it as generated, even under a new name.
-            let is_generated = (file.old.is_some() || !has_deletions)
-                && [&file.old, &file.new].into_iter().flatten().all(|text| skip::has_generated_mark(text));
-            let why = match () {
-                () if file.old == file.new => Some(Why::SameText),
-                () if is_generated => Some(Why::Generated),
-                () if size > limits.total => Some(Why::TooLarge),
-                () => (total + size > limits.total).then_some(Why::OverLimit),
-            };
-            if let Some(why) = why {
-                skipped.push(Skipped { file: file.path.clone(), why });
+            if total + size > limits.total {
+                leave_out(if size > limits.total { Why::TooLarge } else { Why::OverLimit });
                 continue;
             }
             total += size;

@@ -70,6 +70,7 @@ pub(super) struct Session {
     project: String,
     pub chat: Chat,
     pub library: Library,
+    has_texts: bool,
 }
 
 impl Service {
@@ -87,7 +88,7 @@ impl Service {
             chat.gate.start_turn();
         }
         let library = Library::new(redactor.salted(&chat.salt));
-        Ok(Session { key, project: watched.project.clone(), chat, library })
+        Ok(Session { key, project: watched.project.clone(), chat, library, has_texts: false })
     }
 
     /// Whether the chat has moved on during a check, as when a host leaves an interrupted hook running.
@@ -103,14 +104,18 @@ impl Service {
 
     /// Only a turn that did something needs them.
     pub(super) async fn load_texts(&self, session: &mut Session) -> Result<(), Error> {
+        if session.has_texts {
+            return Ok(());
+        }
         let (host, id) = session.key.clone();
         let texts = self.recorder.submit(move |store| store.chat_files(&host, &id)).done().await?;
         session.library.texts.extend(texts);
+        session.has_texts = true;
         Ok(())
     }
 
     pub(super) async fn save_chat(&self, session: &mut Session) -> Result<(), Error> {
-        let (now, Session { key, project, chat, library }) = (Timestamp::now(), session);
+        let (now, Session { key, project, chat, library, .. }) = (Timestamp::now(), session);
         chat.saved_at = now.as_millisecond();
         let trees = || chat.left.iter().chain([&chat.tree]);
         let in_snapshots = trees()

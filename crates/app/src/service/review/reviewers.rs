@@ -75,8 +75,9 @@ impl Service {
                 reviewers::for_fresh_eyes(&[usable(), named].concat(), host.and_then(|host| host.family.as_deref()))
             }),
             Bench::Deep => listed(&lists.deep).unwrap_or_else(|| {
-                let usual = listed(&lists.review).unwrap_or_else(|| reviewers::for_review(&usable()));
-                reviewers::for_deep_review(usual, &usable())
+                let usable = usable();
+                let usual = listed(&lists.review).unwrap_or_else(|| reviewers::for_review(&usable));
+                reviewers::for_deep_review(usual, &usable)
             }),
         };
         if seats.is_empty() {
