@@ -6,7 +6,7 @@ use std::path::Path;
 use deliberation_testkit::stand_in::{self, StandIn, assert_nothing_is_left};
 use deliberation_testkit::{Home, ModelApi, Value, json, wait_until};
 
-use crate::{assert_mentions, home};
+use crate::{assert_mentions, home, seat};
 
 const TOKEN: &str = "ghp_0123456789abcdefghijklmnopqrstuvwxyzAB";
 
@@ -25,11 +25,6 @@ fn repository() -> Home {
         home.write(secret, "VALUE=HIDDEN\n");
     }
     home
-}
-
-fn seat(home: &Home, commands: &str) {
-    let command = ["sh", "-c", &format!("exec 2>&1; {commands}; echo done")];
-    home.config_models(json!({ "shell": { "provider": "command", "command": command } }));
 }
 
 #[track_caller]

@@ -20,11 +20,15 @@ fn ask(home: &Home, seat: &str) -> Value {
     stand_in::ask(home, seat, "Is it right?", &[])
 }
 
+fn seat(home: &Home, commands: &str) {
+    let command = ["sh", "-c", &format!("exec 2>&1; {commands}; echo done")];
+    home.config_models(json!({ "shell": { "provider": "command", "command": command } }));
+}
+
 /// What these shell commands print, stderr included, when they run as a `command` seat.
 #[track_caller]
 fn run_as_seat(home: &Home, commands: &str, options: &[&str]) -> String {
-    let command = ["sh", "-c", &format!("exec 2>&1; {commands}; echo done")];
-    home.config_models(json!({ "shell": { "provider": "command", "command": command } }));
+    seat(home, commands);
     let result = stand_in::ask(home, "command:shell", "Go.", options);
     assert_eq!(result["status"], "complete", "{result}");
     result["text"].as_str().expect("an answer").to_owned()

@@ -24,10 +24,6 @@ const BUG_LINE: &str = "return sum(items) / 0";
 const BUGGY: &str = "def total(items):\n    return sum(items) / 0\n";
 const CLAIM: &str = "Divides by zero on every call.";
 
-fn findings(list: impl Into<Value>) -> Reply {
-    Reply::text(json!({ "findings": list.into() }).to_string())
-}
-
 fn clean() -> Reply {
     findings(json!([]))
 }

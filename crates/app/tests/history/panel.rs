@@ -18,10 +18,6 @@ pub fn is_challenge(request: &Request) -> bool {
     request.all_text().contains("# The findings to challenge")
 }
 
-pub fn findings(list: impl Into<Value>) -> Reply {
-    Reply::text(json!({ "findings": list.into() }).to_string())
-}
-
 /// A repository with this uncommitted `pay.py`, which all the seats review.
 pub fn reviewing(api: &ModelApi, seats: &[&str], code: &str) -> Home {
     let home = home_with(api, seats).with_git();

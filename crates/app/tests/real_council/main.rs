@@ -23,10 +23,6 @@ use terminal::Terminal;
 const BUG: &str = "ratio = total / 0";
 const CLAIM: &str = "Always divides by zero.";
 
-fn findings(list: Value) -> Reply {
-    Reply::text(json!({ "findings": list }).to_string())
-}
-
 fn user_of(host: Cli, agent: &ModelApi, reviewer: &ModelApi, mode: &str) -> Home {
     let home = host.point_at(host.home(), agent, "");
     home.config_models(json!({ "reviewer": reviewer.model("openrouter", "acme/reviewer") }));

@@ -144,8 +144,7 @@ fn after_setup_a_bug_is_sent_back_fixed_and_passed(host: Cli) {
         Reply::text("I mended the division."),
     ]);
     let finding = json!({ "severity": "P1", "file": "pay.py", "quote": "total / 0", "claim": "Divides by zero." });
-    let reviewer =
-        ModelApi::sequence([json!([finding]), json!([])].map(|it| Reply::text(json!({ "findings": it }).to_string())));
+    let reviewer = ModelApi::sequence([json!([finding]), json!([])].map(findings));
     let home = user_of(host, &agent, &reviewer, "ACME_API_KEY");
     configure(&home, "council", json!({ "reviewers": { "review": ["keyed"] } }));
     home.run(&["council", "auto"]).success();

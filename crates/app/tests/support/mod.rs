@@ -1,6 +1,7 @@
 //! Helpers shared by the test programs that drive the real binary.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
+use deliberation_testkit::Reply;
 pub use deliberation_testkit::{Home, ModelApi, Value, json};
 
 pub fn empty_home() -> Home {
@@ -23,6 +24,10 @@ pub fn configure(home: &Home, section: &str, value: Value) {
 
 pub fn prompt(text: &str) -> Value {
     json!({ "prompt": text })
+}
+
+pub fn findings(list: impl Into<Value>) -> Reply {
+    Reply::text(json!({ "findings": list.into() }).to_string())
 }
 
 pub fn column(rows: &Value, key: &str) -> Vec<Value> {
