@@ -54,9 +54,10 @@ impl Trail {
     pub const NO_TOOLS: &str = "no tool support: got the packet alone";
     pub const NO_WEB_SEARCH: &str = "no web search on this route";
 
-    /// A page is listed once.
+    /// A page is listed once, and those past the limit not at all.
     pub fn cite(&mut self, url: &str, title: Option<&str>) {
-        if !url.is_empty() && self.sources.iter().all(|source| source.url != url) {
+        let has_room = self.sources.len() < crate::limits::REPLY_ITEMS;
+        if has_room && !url.is_empty() && self.sources.iter().all(|source| source.url != url) {
             let title = title.filter(|title| !title.is_empty()).map(str::to_owned);
             self.sources.push(Source { url: url.to_owned(), title });
         }

@@ -117,11 +117,17 @@ fn quoted(text: &str) -> String {
 /// The command lines of the living processes that have this home as their `HOME`.
 #[cfg(target_os = "linux")]
 pub fn processes(home: &Home) -> Vec<String> {
+    processes_by_id(home).into_values().collect()
+}
+
+#[cfg(target_os = "linux")]
+pub fn processes_by_id(home: &Home) -> BTreeMap<u32, String> {
     let mark = format!("HOME={}", home.home.display());
     let command_line = |process: PathBuf| {
+        let id = process.file_name()?.to_str()?.parse().ok()?;
         let variables = fs::read(process.join("environ")).ok()?;
         variables.split(|byte| *byte == 0).find(|variable| *variable == mark.as_bytes())?;
-        Some(String::from_utf8_lossy(&fs::read(process.join("cmdline")).ok()?).replace('\0', " "))
+        Some((id, String::from_utf8_lossy(&fs::read(process.join("cmdline")).ok()?).replace('\0', " ")))
     };
     fs::read_dir("/proc").expect("/proc is mounted").flatten().filter_map(|entry| command_line(entry.path())).collect()
 }

@@ -91,8 +91,8 @@ async fn ask(service: &Service, consultation: Consultation, is_dry_run: bool, ou
 }
 
 pub async fn band(service: &Service) -> Result<Exit, Error> {
-    let input = serde_json::from_reader(std::io::stdin().lock());
-    let input = input.map_err(|error| Error::Argument(format!("That is no step of the band: {error}.")))?;
+    let input = crate::hosts::message::read(std::io::stdin().lock());
+    let input = input.map_err(|why| Error::Argument(format!("The band's step {why}.")))?;
     crate::band::serve(service, input, &caller(service, Arc::new(|_| {}))).await;
     Ok(Exit::Done)
 }

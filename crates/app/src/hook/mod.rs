@@ -3,7 +3,7 @@
 //! Hosts take exit status 2 for a block, so no path here ends with it, and the arguments do not go through `clap`.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -11,12 +11,11 @@ use std::time::{Duration, Instant};
 
 use deliberation_core::council::messages::{Language, Message};
 use deliberation_core::council::plugin::misfit;
-use serde::Deserialize;
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::band::effect;
 use crate::environment;
+use crate::hosts::message::{self, Unreadable};
 use crate::hosts::{HOSTS, Happening, HookEvent, HostRow};
 use crate::render::inert;
 use crate::service::Service;
@@ -73,11 +72,24 @@ fn greet(plugin: &str) -> ExitCode {
 
 fn verdict(host: &'static HostRow, host_limit: Option<Duration>, is_for_band: bool) -> Option<Verdict> {
     let started = Instant::now();
-    let event = host.read(&payload()?)?;
+    let event = match message::read(io::stdin().lock()) {
+        Ok(payload) => Ok(host.read(&payload)?),
+        Err(Unreadable::Absent) => return None,
+        Err(why) => Err(why),
+    };
     let environment = environment::capture().ok()?;
     if environment.get("COUNCIL_REVIEWER") == Some("1") {
         return None;
     }
+    let event = match event {
+        Ok(event) => event,
+        // It may have been a stop, where silence would be taken for a pass. Hosts start a hook in the chat's folder.
+        Err(why) => {
+            let watched = Watched::find(&environment, &environment.working_dir, "").transpose()?;
+            let language = watched.map(|watched| watched.language).unwrap_or_default();
+            return Some(Verdict::broken(&format!("the host's event {why}"), language));
+        }
+    };
     let is_stop = matches!(event.happening, Happening::Stop(_));
     // The mod sets this while the Stop hooks of a turn that it has checked run.
     if is_stop && environment.get("DELIBERATION_CHECKED") == Some(&event.chat) {
@@ -98,15 +110,6 @@ fn verdict(host: &'static HostRow, host_limit: Option<Duration>, is_for_band: bo
     };
     // At a prompt there is no verdict to give; what went wrong shows at the stop.
     is_stop.then_some(verdict)
-}
-
-/// One JSON value, without waiting for a host to close the pipe. Cursor on Windows puts a byte order mark first.
-fn payload() -> Option<Value> {
-    let mut stdin = io::stdin().lock();
-    if stdin.fill_buf().ok()?.starts_with("\u{feff}".as_bytes()) {
-        stdin.consume(3);
-    }
-    Value::deserialize(&mut serde_json::Deserializer::from_reader(stdin)).ok()
 }
 
 /// The work has a thread of its own, so that neither a panic nor a stuck disk can keep the turn from ending.

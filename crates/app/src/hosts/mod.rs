@@ -1,5 +1,6 @@
 //! The agents that call our hook. They differ in names and limits, which are rows here, and in their transcripts.
 
+pub mod message;
 mod time_limit;
 mod transcript;
 
@@ -11,7 +12,7 @@ use deliberation_core::host::Host;
 use deliberation_core::review::packet::Command;
 use serde_json::{Value, json};
 
-use self::transcript::Transcript;
+use self::transcript::{Oversized, Transcript};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Dialect {
@@ -192,7 +193,7 @@ impl HostRow {
         path.and_then(|path| transcript::has_only_machine_prompts(path, offset)).unwrap_or_default()
     }
 
-    pub fn transcript(&self, event: &HookEvent) -> Option<Transcript> {
-        transcript::read(self.dialect, event.transcript.as_deref()?)
+    pub fn transcript(&self, event: &HookEvent) -> Result<Option<Transcript>, Oversized> {
+        event.transcript.as_deref().map_or(Ok(None), |path| transcript::read(self.dialect, path))
     }
 }

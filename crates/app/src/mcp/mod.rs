@@ -5,6 +5,7 @@ mod consensus;
 mod history;
 mod implement;
 mod jobs;
+mod outline;
 mod progress;
 mod prompts;
 mod review;

@@ -1,10 +1,11 @@
-//! `rmcp`'s stdio transport, with two additions: the end of input stops our work, and broken JSON gets an answer.
+//! `rmcp`'s stdio transport, with two additions: the end of input stops our work, and every bad line gets an answer.
 
 use std::io;
 
+use deliberation_core::limits::{JSON_DEPTH, MESSAGE_BYTES, describe_bytes};
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{ErrorData, RoleServer};
 use serde::de::IgnoredAny;
@@ -12,40 +13,66 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexS
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
+use super::outline::Outline;
+
 const BUFFER_BYTES: usize = 64 * 1024;
 
 pub struct Stdio {
     inner: AsyncRwTransport<RoleServer, DuplexStream, StdioWriter>,
-    parse_errors: UnboundedReceiver<String>,
+    refusals: UnboundedReceiver<ServerJsonRpcMessage>,
     stop: CancellationToken,
 }
 
 pub fn stdio(stop: CancellationToken) -> Stdio {
     let (input, output) = stdio_pipes();
     let (checked, forward) = tokio::io::duplex(BUFFER_BYTES);
-    let (report, parse_errors) = mpsc::unbounded_channel();
+    let (report, refusals) = mpsc::unbounded_channel();
     tokio::spawn(stop.clone().run_until_cancelled_owned(check_lines(input, forward, report)));
-    Stdio { inner: AsyncRwTransport::new(checked, output), parse_errors, stop }
+    Stdio { inner: AsyncRwTransport::new(checked, output).with_max_line_length(MESSAGE_BYTES), refusals, stop }
 }
 
-/// `rmcp` drops a line that is not JSON without a word, and the client waits for ever.
-async fn check_lines(input: StdioReader, mut forward: DuplexStream, report: UnboundedSender<String>) -> io::Result<()> {
+/// `rmcp` drops a line that it cannot take without a word, and the client waits for ever.
+async fn check_lines(
+    input: StdioReader,
+    mut forward: DuplexStream,
+    report: UnboundedSender<ServerJsonRpcMessage>,
+) -> io::Result<()> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let mut is_oversized = false;
+    let refuse = |error, id| drop(report.send(ServerJsonRpcMessage::error(error, id)));
     loop {
         let mut line = Vec::new();
-        if (&mut input).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? == 0 {
+        if (&mut input).take(MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await? == 0 {
             return Ok(());
         }
-        // The pieces of an oversized line go through unchecked, for `rmcp` to refuse under the request's id.
-        let continues = line.len() == DEFAULT_MAX_LINE_LENGTH && !line.ends_with(b"\n");
-        let is_piece = std::mem::replace(&mut is_oversized, continues) || continues;
-        if !continues && !line.ends_with(b"\n") {
+        let mut outline = Outline::default();
+        outline.extend(&line);
+        if line.len() == MESSAGE_BYTES && !line.ends_with(b"\n") {
+            let why = format!("The message is larger than the limit of {}.", describe_bytes(MESSAGE_BYTES));
+            let (error, early_id) = (ErrorData::invalid_request(why, None), outline.request_id());
+            // At once, since the line may never end; and again if the id comes last, as the TypeScript SDK puts it.
+            refuse(error.clone(), early_id.clone());
+            while !line.is_empty() && !line.ends_with(b"\n") {
+                line = Vec::new();
+                (&mut input).take(BUFFER_BYTES as u64).read_until(b'\n', &mut line).await?;
+                outline.extend(&line);
+            }
+            if let (None, id @ Some(_)) = (early_id, outline.request_id()) {
+                refuse(error, id);
+            }
+            continue;
+        }
+        if !line.ends_with(b"\n") {
             line.push(b'\n');
         }
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         match serde_json::from_slice::<IgnoredAny>(json) {
-            Err(error) if !is_piece && !json.is_empty() => drop(report.send(error.to_string())),
+            Err(why) if !json.is_empty() => {
+                refuse(ErrorData::parse_error(format!("The line is not JSON: {why}."), None), None)
+            }
+            _ if outline.deepest > JSON_DEPTH => {
+                let why = format!("The message is nested deeper than the limit of {JSON_DEPTH} levels.");
+                refuse(ErrorData::invalid_request(why, None), outline.request_id());
+            }
             _ => forward.write_all(&line).await?,
         }
     }
@@ -64,10 +91,7 @@ impl Transport<RoleServer> for Stdio {
         loop {
             tokio::select! {
                 biased;
-                Some(why) = self.parse_errors.recv() => {
-                    let error = ErrorData::parse_error(format!("The line is not JSON: {why}."), None);
-                    tokio::spawn(self.send(ServerJsonRpcMessage::error(error, None)));
-                }
+                Some(refusal) = self.refusals.recv() => drop(tokio::spawn(self.send(refusal))),
                 message = self.inner.receive() => {
                     if message.is_none() {
                         self.stop.cancel();

@@ -9,6 +9,7 @@ use deliberation_core::config::{Config, Retention};
 use deliberation_core::consensus::report::Cast;
 use deliberation_core::conversation::Conversation;
 use deliberation_core::host::Host;
+use deliberation_core::limits::{PACKET_BYTES, describe_bytes};
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
 use deliberation_core::request::{Document, Request};
 use deliberation_core::rest::{self, Rest};
@@ -195,6 +196,12 @@ impl Service {
         {
             let message = format!("not sent: only Grok can be given {name}");
             return Some(Failure::new(FailureKind::Config, message, "Attach it as text, or ask Grok alone."));
+        }
+        // A review or a consensus adds the chat, or other seats' answers, to what was measured at its start.
+        if request.bytes() > PACKET_BYTES {
+            let (size, limit) = (describe_bytes(request.bytes()), describe_bytes(PACKET_BYTES));
+            let message = format!("not sent: the packet comes to {size}; the limit is {limit}");
+            return Some(Failure::new(FailureKind::TooLarge, message, "Send less."));
         }
         let (tokens, window) = (request.estimated_tokens(), self.context_tokens(seat)?);
         (tokens > window).then(|| {

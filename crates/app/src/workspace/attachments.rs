@@ -93,6 +93,8 @@ enum Cause {
     NoUrl,
     #[error("it holds more than {0} files. Name a smaller folder, or raise `maxFiles` (`--max-files`)")]
     TooManyFiles(usize),
+    #[error("it is more than {} folders deep; attach a folder further down", limits::FOLDER_DEPTH)]
+    TooDeep,
     #[error("the attachments pass the limit of {}", describe_bytes(*.0))]
     TooLarge(usize),
     #[error("it holds no text file that may be sent")]
@@ -189,6 +191,8 @@ impl<'a> Gatherer<'a> {
             } else if !is_unwanted && !self.gate.is_ignored(path, kind.is_dir()) {
                 if entry.exclude_reset != Some(true) && is_generated(&name, kind) {
                     self.skip(path, SkipReason::Generated);
+                } else if found.depth() > limits::FOLDER_DEPTH {
+                    return Err(Cause::TooDeep);
                 } else if kind.is_dir() {
                     continue;
                 } else if kind.is_file() || self.admit_link(path, folder) {

@@ -91,8 +91,11 @@ fn a_check_stops_before_the_hosts_limit_with_what_it_has() {
 fn whatever_is_broken_the_turn_ends() {
     let api = hunter();
     let home = council(&api, "auto");
-    for input in ["", "{", "[]", "\0", r#"{"hook_event_name": "Stop"}"#] {
+    for input in ["", "[]", r#"{"hook_event_name": "Stop"}"#] {
         assert_eq!(home.run_with_stdin(&["hook", "claude"], input).success().stdout, "");
+    }
+    for input in ["{", "\0"] {
+        Verdict::of(&home.run_with_stdin(&["hook", "claude"], input).success()).says(&["not reviewed", "not JSON"]);
     }
     assert_eq!(home.run(&["hook", "nobody"]).code, Some(1));
     for damage in [

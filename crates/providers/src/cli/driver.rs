@@ -7,6 +7,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use deliberation_core::conversation::Resume;
+use deliberation_core::limits::{PROGRAM_OUTPUT_BYTES, REPLY_BYTES, describe_bytes};
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
 use deliberation_core::request::Request;
 use deliberation_core::seat::{Effort, Seat};
@@ -21,8 +22,6 @@ use super::{Agents, confinement, prompt, variables};
 use crate::Call;
 use crate::process::{self, Exit, Job};
 
-/// Events repeat the prompt and every file that was read, so this is far above any answer.
-const OUTPUT_LIMIT: usize = 64 << 20;
 /// How long a CLI may linger after its last word.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
 const REPLAYED: &str = "no longer had the conversation: got the stored history";
@@ -140,7 +139,7 @@ impl Agents {
             program: profile.program.clone(),
             variables: variables::basic(environment, scratch.path()),
             directory: request.workspace.clone(),
-            output_limit: OUTPUT_LIMIT,
+            output_limit: if profile.prints_plain_text { REPLY_BYTES } else { PROGRAM_OUTPUT_BYTES },
             sandbox: confinement::sandbox(environment, profile, request, &hidden, scratch.path()),
             scratch: Some(scratch.path().into()),
             ..Job::default()
@@ -219,14 +218,24 @@ impl Agents {
                 }
             }
         });
-        let exit = run.await.map_err(|error| match error {
+        let ran = run.await;
+        if ran.is_ok() && !line.is_empty() {
+            take_line(&line);
+        }
+        // Megabytes of noise would fill the caller's context.
+        let is_oversized = reply.text.len() > REPLY_BYTES;
+        if is_oversized || matches!(ran, Err(process::Error::TooMuchOutput(_))) {
+            reply.text = String::new();
+        }
+        let exit = ran.map_err(|error| match error {
             process::Error::Sandbox(cause) if call.request.writes() => {
                 Trouble::of_kind(FailureKind::Sandbox, cause).into_failure(profile)
             }
             error => not_run(profile, error),
         })?;
-        if !line.is_empty() {
-            take_line(&line);
+        if is_oversized {
+            let message = format!("the answer of {} is larger than {}", profile.title, describe_bytes(REPLY_BYTES));
+            return Err(Failure::new(FailureKind::Parse, message, "Ask for a shorter answer."));
         }
         Ok(if has_lingered { Exit::default() } else { exit })
     }

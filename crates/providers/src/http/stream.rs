@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
+use deliberation_core::limits::{REPLY_BYTES, REPLY_ITEMS, STREAM_BYTES};
 use deliberation_core::outcome::{Failure, FailureKind, Phase};
 use futures_util::{StreamExt, stream};
 use reqwest::Response;
@@ -16,11 +17,6 @@ use super::answer::Answer;
 use super::endpoint::Endpoint;
 use super::formats::Format;
 
-/// Bounds one event, one JSON body and the answer's text. No model's output limit comes near it.
-const SIZE_LIMIT: usize = 8 << 20;
-/// Bounds the events of a reply that is kept whole. A token takes an event of some 300 bytes.
-const KEPT_LIMIT: usize = 128 << 20;
-
 /// How long the usage, or the end of the body, may trail the finish reason.
 const TRAILER_LIMIT: Duration = Duration::from_secs(5);
 
@@ -28,8 +24,8 @@ const TRAILER_LIMIT: Duration = Duration::from_secs(5);
 enum Broken {
     #[error(transparent)]
     Network(#[from] reqwest::Error),
-    #[error("an event is too large")]
-    Oversized,
+    #[error("an event or the stream passes {0} bytes")]
+    Oversized(usize),
 }
 
 pub async fn read(
@@ -41,8 +37,12 @@ pub async fn read(
 ) -> Result<(), Failure> {
     // Gateways mislabel streams, and some servers ignore `stream`, so the body tells which this is. JSON may come
     // after blank lines that kept the connection alive.
-    let mut first = Bytes::new();
+    let (mut first, mut blank_bytes) = (Bytes::new(), 0);
     while first.trim_ascii().is_empty() {
+        blank_bytes += first.len();
+        if blank_bytes > REPLY_BYTES {
+            return Err(oversized(REPLY_BYTES, endpoint));
+        }
         let Some(chunk) = response.chunk().await.map_err(|error| endpoint.network_failure(error))? else {
             return Ok(());
         };
@@ -72,12 +72,14 @@ async fn read_events(
 ) -> Result<(), Failure> {
     // The decoder buffers an event of any size, so the bytes are counted beneath it.
     let event_bytes = Arc::new(AtomicUsize::new(0));
-    let counter = Arc::clone(&event_bytes);
+    let (counter, mut stream_bytes) = (Arc::clone(&event_bytes), 0);
     let chunks = stream::iter([Ok::<_, reqwest::Error>(first)]).chain(response.bytes_stream()).map(move |chunk| {
         let chunk: Bytes = chunk?;
-        if counter.fetch_add(chunk.len(), Ordering::Relaxed) > SIZE_LIMIT { Err(Broken::Oversized) } else { Ok(chunk) }
+        stream_bytes += chunk.len();
+        let counts = [(counter.fetch_add(chunk.len(), Ordering::Relaxed), REPLY_BYTES), (stream_bytes, STREAM_BYTES)];
+        let passed = counts.into_iter().find(|(bytes, limit)| bytes > limit);
+        passed.map_or(Ok(chunk), |(_, limit)| Err(Broken::Oversized(limit)))
     });
-    let mut kept = 0;
     let mut events = Box::pin(SseByteStream::new(chunks));
     while !answer.ended {
         let next = match answer.finish {
@@ -91,15 +93,18 @@ async fn read_events(
             None | Some("") => {}
             Some("[DONE]") => answer.ended = true,
             Some(data) => {
-                let frame =
-                    serde_json::from_str(data).map_err(|_| endpoint.unreadable("has an event that is not JSON"))?;
-                kept += if answer.is_kept { data.len() } else { 0 };
+                let frame = serde_json::from_str(data)
+                    .map_err(|error| endpoint.unreadable(&format!("has an event that is not JSON ({error})")))?;
                 (format.event)(answer, &frame);
             }
         }
-        if answer.text.len() + answer.refusal.len() > SIZE_LIMIT || kept > KEPT_LIMIT {
+        if answer.text.len() + answer.refusal.len() > REPLY_BYTES {
             *answer = Answer::default();
-            return Err(oversized(endpoint));
+            return Err(oversized(REPLY_BYTES, endpoint));
+        }
+        if answer.parts.len() > REPLY_ITEMS {
+            *answer = Answer::default();
+            return Err(endpoint.unreadable(&format!("has more than {REPLY_ITEMS} tool calls or blocks")));
         }
         if let Some(phase) = answer.phase.take() {
             on_phase(phase);
@@ -114,17 +119,18 @@ fn decoding_failure(error: sse_stream::Error, endpoint: &Endpoint<'_>) -> Failur
     let sse_stream::Error::Body(cause) = error else { return endpoint.unreadable("is not UTF-8") };
     match cause.downcast::<Broken>().map(|broken| *broken) {
         Ok(Broken::Network(error)) => endpoint.network_failure(error),
-        _ => oversized(endpoint),
+        Ok(Broken::Oversized(limit)) => oversized(limit, endpoint),
+        Err(cause) => endpoint.unreadable(&format!("broke off ({cause})")),
     }
 }
 
 /// `body` is what has been read of the response already.
 pub async fn read_json(mut body: Vec<u8>, response: Response, endpoint: &Endpoint<'_>) -> Result<Value, Failure> {
-    read_up_to(SIZE_LIMIT, response, &mut body).await.map_err(|error| endpoint.network_failure(error))?;
-    if body.len() > SIZE_LIMIT {
-        return Err(oversized(endpoint));
+    read_up_to(REPLY_BYTES, response, &mut body).await.map_err(|error| endpoint.network_failure(error))?;
+    if body.len() > REPLY_BYTES {
+        return Err(oversized(REPLY_BYTES, endpoint));
     }
-    serde_json::from_slice(&body).map_err(|_| endpoint.unreadable("is not JSON"))
+    serde_json::from_slice(&body).map_err(|error| endpoint.unreadable(&format!("is not JSON ({error})")))
 }
 
 /// Stops with the chunk that passes `limit`.
@@ -137,7 +143,7 @@ pub async fn read_up_to(limit: usize, mut response: Response, body: &mut Vec<u8>
     Ok(())
 }
 
-fn oversized(endpoint: &Endpoint<'_>) -> Failure {
-    let message = format!("the reply of {} is larger than {} MiB", endpoint.address.host(), SIZE_LIMIT >> 20);
+fn oversized(limit: usize, endpoint: &Endpoint<'_>) -> Failure {
+    let message = format!("the reply of {} is larger than {} MiB", endpoint.address.host(), limit >> 20);
     Failure::new(FailureKind::Parse, message, "Set this seat's `maxOutputTokens`, and check `apiBase`.")
 }

@@ -16,6 +16,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use deliberation_core::environment::Environment;
+use deliberation_core::limits::{PROGRAM_OUTPUT_BYTES, describe_bytes};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
@@ -62,7 +63,7 @@ pub enum Error {
     Start(String),
     #[error("{0}")]
     Sandbox(String),
-    #[error("it printed more than {0} bytes")]
+    #[error("it printed more than {}", describe_bytes(*.0))]
     TooMuchOutput(usize),
     #[error("its output could not be read: {0}")]
     Pipe(String),
@@ -136,6 +137,7 @@ async fn watch(supervisor: &mut Child, limit: usize, mut on_output: impl FnMut(&
     let mut stderr = supervisor.stderr.take().expect("stderr is piped");
     let (mut piece, mut errors) = (Vec::with_capacity(64 * 1024), Vec::new());
     let (mut stdout_open, mut stderr_open, mut printed, mut status) = (true, true, 0, None);
+    let mut logged = 0;
     while stdout_open || stderr_open || status.is_none() {
         tokio::select! {
             biased;
@@ -149,7 +151,11 @@ async fn watch(supervisor: &mut Child, limit: usize, mut on_output: impl FnMut(&
                 piece.clear();
             }
             read = stderr.read_buf(&mut errors), if stderr_open => {
-                stderr_open = read.map_err(broken)? > 0;
+                let bytes = read.map_err(broken)?;
+                (stderr_open, logged) = (bytes > 0, logged + bytes);
+                if logged > PROGRAM_OUTPUT_BYTES {
+                    return Err(Error::TooMuchOutput(PROGRAM_OUTPUT_BYTES));
+                }
                 errors.drain(..errors.len().saturating_sub(STDERR_KEPT));
             }
             ended = supervisor.wait(), if status.is_none() => status = Some(ended.map_err(broken)?),

@@ -126,12 +126,17 @@ fn encode(reply: Reply, request: &Request, serial: usize) -> Vec<Step> {
     }
     let fields: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let head = format!("HTTP/1.1 {status} Scripted\r\n{fields}transfer-encoding: chunked\r\n\r\n");
-    let chunk = |bytes: &[u8]| Step::Send([format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat());
+    let chunk = |bytes: &[u8]| [format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat();
     let body = body.into_iter().filter_map(|step| match step {
-        Step::Send(bytes) => (!bytes.is_empty()).then(|| chunk(&bytes)),
+        Step::Send(bytes) => (!bytes.is_empty()).then(|| Step::Send(chunk(&bytes))),
+        Step::Repeat(bytes) => Some(Step::Repeat(chunk(&bytes))),
         other => Some(other),
     });
-    [Step::Pause(delay), Step::Send(head.into_bytes())].into_iter().chain(body).chain([chunk(b"")]).collect()
+    [Step::Pause(delay), Step::Send(head.into_bytes())]
+        .into_iter()
+        .chain(body)
+        .chain([Step::Send(chunk(b""))])
+        .collect()
 }
 
 /// Returns the bytes after the last pause unsent, or `None` after a cut. An error means that the client left.
@@ -143,6 +148,12 @@ fn play(mut stream: &TcpStream, steps: Vec<Step>) -> io::Result<Option<Vec<u8>>>
             Step::Pause(pause) => {
                 stream.write_all(&std::mem::take(&mut unsent))?;
                 wait(stream, pause)?;
+            }
+            Step::Repeat(bytes) => {
+                stream.write_all(&unsent)?;
+                loop {
+                    stream.write_all(&bytes)?;
+                }
             }
             Step::Cut => return stream.write_all(&unsent).map(|()| None),
         }

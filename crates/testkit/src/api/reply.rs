@@ -27,6 +27,8 @@ pub enum Step {
     Pause(Duration),
     /// Closes the connection without ending the body.
     Cut,
+    /// Sends these bytes again and again, until the client leaves.
+    Repeat(Vec<u8>),
 }
 
 #[derive(Debug, Clone, Default)]

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use deliberation_core::environment::Environment;
+use deliberation_core::limits::TOOL_CALLS;
 use futures_util::FutureExt;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
@@ -94,6 +95,10 @@ impl Jobs {
             && !job.cancel.is_cancelled()
         {
             return job.attend(waiter).await;
+        }
+        if lock(&self.all).iter().filter(|job| job.state.borrow().reply.is_none()).count() >= TOOL_CALLS {
+            let why = format!("{TOOL_CALLS} calls are in flight, which is the limit. Wait for some, or cancel them.");
+            return Error::Argument(why).into();
         }
         let (cancel, so_far, state) = (self.stop.child_token(), Mutex::default(), watch::Sender::default());
         let job = Arc::new(Job { inputs, cancel, so_far, state });
