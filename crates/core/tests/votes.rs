@@ -189,3 +189,65 @@ fn f17_issues_are_read_in_any_list_and_nothing_else_is() {
     let structured = r#"{"verdict": "APPROVE", "criticalIssues": [{"category": "ops", "description": "One"}, "Two"]}"#;
     assert_eq!(read(structured), ["ops: One", "ambiguity: Two"]);
 }
+
+#[track_caller]
+fn check_confirming(expected: bool, replies: &[&str]) {
+    check(Some(Verdict::Approve), replies);
+    let wrong: Vec<_> = replies.iter().filter(|reply| vote::read(reply, "").needs_confirming != expected).collect();
+    assert!(wrong.is_empty(), "needs_confirming is not {expected}: {wrong:#?}");
+}
+
+#[test]
+fn an_approval_beside_what_we_cannot_read_is_confirmed_first() {
+    check_confirming(
+        true,
+        &[
+            "Der Plan ist nur mit vorherigem Backup vertretbar.\nVERDICT: APPROVE",
+            "Lo apruebo siempre que se haga una copia antes del paso 3.\nVERDICT: APPROVE",
+            "Acceptable à condition de sauvegarder la table. VERDICT: APPROVE",
+            "Het plan is alleen goed als er eerst een back-up is.\nVERDICT: APPROVE",
+            "Można wdrożyć, o ile to nie usunie danych.\nVERDICT: APPROVE",
+            "Годится, но только после резервной копии.\nVERDICT: APPROVE",
+            "只有先备份 the_users_table and the_orders_table 才可以。\nVERDICT: APPROVE",
+            "バックアップを取れば問題ありません。\nVERDICT: APPROVE",
+            r#"{"summary": "Aprovo desde que haja uma cópia antes.", "issues": [], "verdict": "APPROVE"}"#,
+            "VERDICT: APPROVE\nJust take a backup before step 3.",
+            "VERDICT: APPROVE\n> **Note:** not without a backup.",
+            "VERDICT: APPROVE\n```sh\npg_dump # has to come first\n```",
+            "VERDICT: APPROVE\n<!--\nVERDICT: REJECT",
+            "VERDICT: APPROVE 🙅",
+            "☐ APPROVE",
+            r#"{"verdict": "APPROVE", "conditional": true}"#,
+            "```json\n{\"verdict\": \"REJECT\"}\n```\n```json\n{\"verdict\": \"APPROVE\"}\n```",
+        ],
+    );
+    check(
+        None,
+        &[
+            "VERDICT: APPROVE\nVorausgesetzt, es gibt vorher ein Backup.",
+            "VERDICT: APPROVE\nÀ condition de sauvegarder la table.",
+            "Verdict: reject. Verdict: approve",
+            "{\"summary\": \"No.\", \"verdict\": \"reject\"}\n{\"verdict\": \"APPROVE\"}",
+            "It wants a last line, e.g. VERDICT: APPROVE",
+        ],
+    );
+}
+
+#[test]
+fn an_approval_in_the_form_asked_for_costs_no_second_question() {
+    check_confirming(
+        false,
+        &[
+            "VERDICT: APPROVE",
+            "✅ **Verdict:** APPROVE — no blocking issues\n\n---",
+            "Fine by me.\nVERDICT: APPROVE",
+            "Migration is additive, rollback covered, tests named.\n\nVERDICT: APPROVE",
+            "## Summary\nI read `db/schema.sql` → the naïve index in step 2 exists (Δ ≈ 0).\n\nVERDICT: APPROVE",
+            "- [ops] Добавьте оповещение.\nVERDICT: APPROVE",
+            "VERDICT: APPROVE\nLooks good to me.",
+            "**Verdict**: APPROVE\n\n**Critical issues**:\n- none",
+            "VERDICT: APPROVE\n- [ops] Add an alert.",
+            "```json\n{\"summary\": \"Each step can be carried out.\", \"issues\": [], \"verdict\": \"APPROVE\"}\n```",
+        ],
+    );
+}

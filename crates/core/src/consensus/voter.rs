@@ -114,6 +114,9 @@ impl Voter {
             // An objection can be read from part of a reply; an approval cannot.
             vote.verdict = vote.verdict.filter(|verdict| *verdict != Verdict::Approve);
         }
+        if vote.needs_confirming && !is_second_try {
+            vote.verdict = None;
+        }
         if is_second_try {
             let first = std::mem::take(&mut self.vote);
             // A condition that is dropped on being asked again still gets a ruling.

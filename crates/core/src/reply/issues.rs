@@ -61,7 +61,8 @@ pub(super) fn in_lines(lines: &[Line<'_>]) -> Vec<Objection> {
                 is_open = true;
             }
             (None, Some(open)) if is_open && (line.is_indented || open.description.is_empty()) => {
-                open.description = format!("{} {}", open.description, line.text).trim().to_owned();
+                let joint = if open.description.is_empty() { "" } else { " " };
+                open.description.extend([joint, line.text]);
             }
             _ if is_table_rule(line.text) => {}
             _ => {

@@ -2,12 +2,16 @@
 //!
 //! A match costs one more question to the seat, and a miss could be a false approval, so these lean to matching.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::statement::{self, Statement};
 use super::{issues, pattern};
+
+/// In words, or in letters of a script that may have no spaces.
+const SHORTEST_SENTENCE: usize = 4;
 
 /// Words that open a condition.
 const CONDITION: &str =
@@ -44,6 +48,27 @@ pub(super) fn is_afterthought(line: &str) -> bool {
     !is_courtesy && issues::in_line(line).is_none() && (is_other_script || TURN.is_match(&lower))
 }
 
+/// Whether the patterns here, which know English, could have missed any condition in this prose.
+pub(super) fn is_foreign(prose: &str) -> bool {
+    const LAST_LATIN: char = '\u{24f}';
+    prose.chars().filter(|c| *c > LAST_LATIN && c.is_alphabetic()).count() >= SHORTEST_SENTENCE || lacks_english(prose)
+}
+
+pub(super) fn lacks_english(prose: &str) -> bool {
+    /// Common in reviews, and unlike "is", "in" and "to" no words of other languages. One in five is usual.
+    static ENGLISH: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        "the and it its this that these they you we my with without are be been not nothing none but from by if when \
+         which there have does can would should all each every both any only well before after first looks seems \
+         step steps issue issues sound good fine ready clear safe covered found written checked concerns blocking"
+            .split(' ')
+            .collect()
+    });
+    let lower = prose.to_lowercase();
+    let mut words = statement::words(&lower);
+    words.retain(|word| word.chars().all(char::is_alphabetic) && !["verdict", "approve", "approved"].contains(word));
+    words.len() >= SHORTEST_SENTENCE && words.iter().filter(|word| ENGLISH.contains(*word)).count() * 12 < words.len()
+}
+
 /// Words, anywhere in a reply, that deny approval, put a condition on it, or say that nothing was reviewed.
 pub(super) fn withholds_approval(text: &str) -> bool {
     static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,6 +85,7 @@ pub(super) fn withholds_approval(text: &str) -> bool {
             "required before|before (merging|merge|approval|i can|this can)",
             "(not|n['’]t|unable to) (read|see|access|find|open|review) (the|any|this) plan|no plan was",
             "i (retract|withdraw) (my|that|the) (approval|verdict)|take (that|it) back|changed my mind",
+            "verdict[^a-z]+(is )?(reject|request.changes|changes.requested)",
             "не (могу )?одобр",
         ];
         pattern(&forms.join("|"))

@@ -23,6 +23,8 @@ const LABELS: [&str; 3] = ["verdict", "decision", "recommendation"];
 /// Words that keep a label the writer's own and current, unlike "previous" or "expected".
 const OWN_QUALIFIERS: &[&str] = &["my", "the", "final", "overall", "review", "revised", "updated", "here", "is", "s"];
 
+const KNOWN_SIGNS: &str = "✅✔✓☑👍🟢\u{fe0f}—–•’“”：。";
+
 /// A line with a label such as `verdict`. `None` if it has none, or only talks about one.
 pub(super) fn labelled(line: &str) -> Option<Statement> {
     let lower = line.to_lowercase();
@@ -36,7 +38,8 @@ pub(super) fn labelled(line: &str) -> Option<Statement> {
     }
     let stated = after.strip_prefix(" is").unwrap_or(after);
     let is_prose = after.trim_start().starts_with(char::is_alphanumeric) && stated.len() == after.len();
-    let is_disowned = sentence.contains(['"', '“', '«', '„', '~']) || sentence.contains("[ ]");
+    let is_disowned =
+        sentence.contains(['"', '“', '«', '„', '~']) || sentence.contains("[ ]") || before.ends_with("e.g. ");
     match value(stated) {
         Statement::Clear(Verdict::Approve) if is_disowned || is_marked_against(sentence) => Some(Statement::Unclear),
         // "The verdict rests on step 2" and "Recommendation: add an index" offer no verdict.
@@ -69,7 +72,7 @@ pub(super) fn value(text: &str) -> Statement {
     }
 }
 
-fn words(lower: &str) -> Vec<&str> {
+pub(super) fn words(lower: &str) -> Vec<&str> {
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
 }
 
@@ -90,10 +93,21 @@ fn is_marked_against(lower: &str) -> bool {
         || ["!=", "!a", "..."].iter().any(|mark| lower.contains(mark))
 }
 
+/// Whether text that follows an approval is, at most, praise.
+pub(super) fn adds_nothing(text: &str) -> bool {
+    is_mere_praise(&words(&text.to_lowercase()).join(" "))
+}
+
+/// A sign that is neither punctuation nor a tick may say anything.
+pub(super) fn has_unknown_sign(text: &str) -> bool {
+    text.contains(|c: char| !(c.is_ascii() || c.is_alphanumeric() || c.is_whitespace() || KNOWN_SIGNS.contains(c)))
+}
+
 /// Any other words after an approval might be a condition, in any language, so the seat is asked again.
 fn is_mere_praise(rest: &str) -> bool {
     static PRAISE: LazyLock<Regex> = LazyLock::new(|| {
-        let nothing = "no (critical |blocking |major |remaining |further )?(issues|blockers|concerns|objections)( found| remain)?";
+        let issues = "(critical |blocking |major |remaining |further )?(issues|blockers|concerns|objections)";
+        let nothing = format!("no {issues}( found| remain)?|{issues} none");
         let good = "((the |this )?plan )?(is |looks )?(good|sound|solid|ready|fine|complete|clear|feasible|safe|correct|well (scoped|defined))( to (me|go|ship|implement))?|lgtm";
         let sure = "(with )?(high|medium) confidence|confidence (high|medium)|as (is|written)";
         pattern(&format!("^(({nothing}|{good}|{sure}|and)( |$))+$"))

@@ -8,7 +8,7 @@ use serde_json::Value;
 use strum::{Display, EnumString};
 
 use super::issues::{self, Objection};
-use super::reservations::{introduces_something_else, is_afterthought, withholds_approval};
+use super::reservations::{introduces_something_else, is_afterthought, is_foreign, lacks_english, withholds_approval};
 use super::statement::{self, Statement};
 use super::{THINKING_TAGS, json_objects, pattern, without_thinking};
 
@@ -29,17 +29,20 @@ pub struct Vote {
     pub reasoning: String,
     /// Where there is no verdict: words of the reply that object, or set a condition.
     pub reservation: Option<String>,
+    /// An approval that comes with something which we cannot read, and which may be a condition.
+    #[serde(default)]
+    pub needs_confirming: bool,
 }
 
 /// `reviewed` is the text under review, whose own lines a reply may merely be repeating.
 pub fn read(reply: &str, reviewed: &str) -> Vote {
     let reply = without_thinking(reply).trim();
-    let structured = json_objects(reply).into_iter().rfind(|(_, object)| field(object, "verdict").is_some());
-    let Some((range, object)) = structured else {
+    let mut structured = json_objects(reply);
+    structured.retain(|(_, object)| field(object, "verdict").is_some());
+    let Some((range, object)) = structured.pop() else {
         let lines = lines(reply);
-        let (verdict, reservation) = decide(&lines, reviewed);
         let objections = [issues::in_lines(&lines), issues::in_broken_json(reply)].concat();
-        return Vote { verdict, objections, reasoning: reply.to_owned(), reservation };
+        return Vote { objections, reasoning: reply.to_owned(), ..decide(&lines, reviewed) };
     };
 
     // The object is read as the line that it stands for, so that the prose around it counts as usual.
@@ -47,7 +50,7 @@ pub fn read(reply: &str, reviewed: &str) -> Vote {
     let stated = field(&object, "verdict").and_then(Value::as_str).unwrap_or("?").replace('\n', " ");
     let as_prose = format!("{before}VERDICT: {stated}{after}");
     let lines = lines(&as_prose);
-    let (mut verdict, mut reservation) = decide(&lines, "");
+    let Vote { mut verdict, mut reservation, needs_confirming, .. } = decide(&lines, "");
     let prose = object.as_object().into_iter().flatten().filter(|(key, _)| !key.eq_ignore_ascii_case("verdict"));
     let summary = prose.filter_map(|(_, value)| value.as_str()).collect::<Vec<_>>().join("\n");
     let is_echo = reviewed.contains(&reply[range.clone()]) && range.len() < reply.len();
@@ -58,9 +61,12 @@ pub fn read(reply: &str, reviewed: &str) -> Vote {
     } else if verdict == Some(Verdict::Approve) && (is_echo || is_contradicted) {
         verdict = None;
     }
+    let has_unread_field = object.as_object().into_iter().flatten().any(|(_, v)| v.is_boolean() || v.is_object());
+    let needs_confirming = verdict == Some(Verdict::Approve)
+        && (needs_confirming || has_unread_field || !structured.is_empty() || is_foreign(&summary));
     let objections = [issues::in_object(&object), issues::in_lines(&lines)].concat();
     let around = [before, &summary, after].map(|part| part.trim().trim_end_matches("```json").trim_matches('`').trim());
-    Vote { verdict, objections, reasoning: around.join("\n").trim().to_owned(), reservation }
+    Vote { verdict, objections, reasoning: around.join("\n").trim().to_owned(), reservation, needs_confirming }
 }
 
 pub(super) fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
@@ -121,30 +127,45 @@ fn lines(reply: &str) -> Vec<Line<'_>> {
     lines
 }
 
-/// The verdict, and the reservation that voided an approval.
-fn decide(lines: &[Line<'_>], reviewed: &str) -> (Option<Verdict>, Option<String>) {
+/// The verdict, or the reservation that voided an approval.
+fn decide(lines: &[Line<'_>], reviewed: &str) -> Vote {
     let stated = statements(lines);
+    let doubt = |reservation| Vote { reservation, ..Vote::default() };
     let own_text = |line: &&Line<'_>| line.voice == Voice::Own;
     let withheld = || {
         let prose = lines.iter().filter(own_text).filter(|line| issues::in_line(line.text).is_none());
         prose.map(|line| line.text).find(|text| withholds_approval(text)).map(str::to_owned)
     };
-    let Some(last) = stated.last() else { return (None, withheld()) };
+    let Some(last) = stated.last() else { return doubt(withheld()) };
     match last.statement {
         Statement::Clear(Verdict::Approve) => {}
-        Statement::Clear(refusal) => return (Some(refusal), None),
-        _ => return (None, withheld()),
+        Statement::Clear(refusal) => return Vote { verdict: Some(refusal), ..Vote::default() },
+        _ => return doubt(withheld()),
     }
     let (before, line, after) = (&lines[..last.start], lines[last.end].text, &lines[last.end + 1..]);
     let has_wavered = stated.iter().any(|earlier| earlier.statement != Statement::Clear(Verdict::Approve));
     let is_echo = lines.len() > 1 && reviewed.lines().any(|reviewed| reviewed.trim() == line);
     if has_wavered || is_echo {
-        return (None, None);
+        return doubt(None);
     }
     let lead_in = before.last().filter(|lead_in| introduces_something_else(lead_in.text));
     let afterthought = || after.iter().filter(own_text).find(|line| is_afterthought(line.text));
     let reservation = lead_in.or_else(afterthought).map(|line| line.text.to_owned()).or_else(withheld);
-    (reservation.is_none().then_some(Verdict::Approve), reservation)
+    let reservation = reservation.or_else(|| Some(prose(after.iter().filter(own_text))).filter(|it| lacks_english(it)));
+    if reservation.is_some() {
+        return doubt(reservation);
+    }
+    // A verdict is asked for as the last word, so whatever follows it, quoted or not, may qualify it.
+    let postscript = prose(after.iter());
+    let needs_confirming = !statement::adds_nothing(&postscript)
+        || [line, &postscript].into_iter().any(statement::has_unknown_sign)
+        || is_foreign(&prose(lines.iter().filter(own_text)));
+    Vote { verdict: Some(Verdict::Approve), needs_confirming, ..Vote::default() }
+}
+
+/// All but the issues, which get a ruling whatever they say.
+fn prose<'a>(lines: impl Iterator<Item = &'a Line<'a>>) -> String {
+    lines.map(|line| line.text).filter(|text| issues::in_line(text).is_none()).collect::<Vec<_>>().join("\n")
 }
 
 /// A statement and the lines that it spans.
