@@ -100,6 +100,17 @@ fn a_value_is_masked_by_what_stands_around_it() {
         ("tool --password @ --verbose", "hunter22"),
         ("curl -s -u admin:@ https://x.test", "swordfish"),
         ("\u{1b}[32m@", &fake("ghp_", 36)),
+        ("const apiKey =\r\n  '@';", &random),
+        ("- name: DB_PASSWORD\r\n  value: @\r\n", "swordfish"),
+        ("user: me\rpassword: @\r", "correcthorse"),
+        ("+\u{feff}password: @\n", "correcthorse"),
+        ("cafe\u{301}_password: @\n", "correcthorse"),
+        ("caf\u{fffd}_password: @\n", "correcthorse"),
+        ("\u{fffd}L@", &fake("sk-", 40)),
+        ("\u{a0}\u{a0}password:\u{a0}@\n", "correcthorse"),
+        ("password：@\n", "correcthorse"),
+        ("Use password = “@” here", "correct horse"),
+        ("{“api_key”: “@”}", &random),
     ];
     for (template, secret) in cases {
         let masked = mask(&template.replacen('@', secret, 1));

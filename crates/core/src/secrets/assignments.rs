@@ -10,8 +10,10 @@ use aho_corasick::AhoCorasick;
 use super::names::{self, Holds, is_wordy};
 use super::{is_stand_in, looks_random};
 
-const QUOTES: [char; 3] = ['"', '\'', '`'];
-const BLANKS: [char; 2] = [' ', '\t'];
+/// Word processors and chat programs put the curly ones in.
+const QUOTES: [(char, char); 7] =
+    [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’'), ('„', '“'), ('«', '»')];
+const BLANKS: [char; 5] = [' ', '\t', '\u{a0}', '\u{202f}', '\u{3000}'];
 const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 8 * 1024;
 
@@ -32,7 +34,7 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
         let name = &text[start..end];
         let Some(holds) = names::holds(name) else { continue };
         let lead = &text[text.floor_char_boundary(start.saturating_sub(LONGEST_NAME))..start];
-        let lead = lead.rsplit('\n').next().unwrap_or(lead);
+        let lead = lead.rsplit(['\n', '\r']).next().unwrap_or(lead);
         let rest = &text[end..text.floor_char_boundary(end + LONGEST_VALUE)];
         if let Some(assignment) = Assignment::read(lead, name, rest).filter(|assignment| assignment.is_secret(holds)) {
             let start = end + (assignment.value.as_ptr().addr() - rest.as_ptr().addr());
@@ -63,21 +65,23 @@ impl<'a> Assignment<'a> {
     /// `lead` is what stands before the name on its line, and `rest` what follows it.
     fn read(lead: &str, name: &'a str, rest: &'a str) -> Option<Self> {
         let is_upper_case = !name.contains(char::is_lowercase);
-        let closed = rest.trim_start_matches(['\\', '"', '\'', ']']);
+        let closed = rest.trim_start_matches(['\\', '"', '\'', ']', '”', '’']);
         let next = closed.trim_start_matches(BLANKS);
         let is_spaced = next.len() < closed.len();
-        let after_operator = [":=", "=>", "||", "??", "=", ":"].iter().find_map(|operator| next.strip_prefix(operator));
+        let after_operator =
+            [":=", "=>", "||", "??", "=", ":", "："].iter().find_map(|operator| next.strip_prefix(operator));
         let is_declared = ["ENV ", "#define "].iter().any(|word| lead.trim_start_matches(['+', '-']) == *word);
-        let entry_value = || next.strip_prefix('\n')?.trim_start_matches(['+', '-', ' ']).strip_prefix("value:");
+        let entry_value = || next_line(next)?.trim_start_matches(['+', '-', ' ']).strip_prefix("value:");
 
         let (start, bare) = if let Some(after_type) = after_type(next) {
             (after_type, None)
         } else if let Some(after) = after_operator.filter(|after| !after.starts_with(['=', ':'])) {
             let is_tight = !is_spaced && next.starts_with('=');
+            // Beyond ASCII there may be a byte order mark, a loose accent or a byte of another encoding.
             let is_line_start = lead
-                .trim_start_matches(['+', '-', '#', ' ', '\t'])
+                .trim_start_matches(|c: char| c.is_whitespace() || "+-#\u{feff}".contains(c))
                 .chars()
-                .all(|c| c.is_alphanumeric() || ".-_".contains(c));
+                .all(|c| c.is_alphanumeric() || ".-_".contains(c) || !(c.is_ascii() || c.is_whitespace()));
             let form = match () {
                 () if is_tight && (is_upper_case || name.starts_with("--") || lead.ends_with(';')) => Form::Literal,
                 () if is_line_start && closed.len() == rest.len() => Form::Setting,
@@ -177,15 +181,19 @@ fn after_type(text: &str) -> Option<&str> {
     is_text_type.then(|| &after[" =".len()..]).filter(|_| !declared.contains('\n'))
 }
 
+fn next_line(text: &str) -> Option<&str> {
+    ["\r\n", "\n", "\r"].iter().find_map(|line_end| text.strip_prefix(line_end))
+}
+
 /// The string literal that starts here or on the next line, which may itself be quoted in JSON.
 fn quoted(text: &str) -> Option<&str> {
     let text = text.trim_start_matches(BLANKS);
     let (text, is_next_line) =
-        text.strip_prefix('\n').map_or((text, false), |next| (next.trim_start_matches(['+', '-', ' ', '\t']), true));
+        next_line(text).map_or((text, false), |next| (next.trim_start_matches(['+', '-', ' ', '\t']), true));
     let text = text.strip_prefix(['b', 'r', 'u', '@', '\\']).unwrap_or(text);
-    let quote = text.chars().next().filter(|c| QUOTES.contains(c))?;
+    let (inside, close) = QUOTES.iter().find_map(|(open, close)| Some((text.strip_prefix(*open)?, *close)))?;
     let (value, after) =
-        text[1..].split_once([quote, '\n']).filter(|(value, _)| text[1 + value.len()..].starts_with(quote))?;
+        inside.split_once([close, '\n']).filter(|(value, _)| inside[value.len()..].starts_with(close))?;
     // On the next line, a string before a colon is the next entry's key.
     (!is_next_line || !after.starts_with(':')).then(|| value.strip_suffix('\\').unwrap_or(value))
 }

@@ -111,6 +111,8 @@ pub const HOME_SECRETS: &[&str] = &[
     ".zshrc",
 ];
 
+/// In bytes: 255 characters of up to four.
+const LONGEST_NAME: usize = 1020;
 const BACKUP_ENDINGS: &[&str] = &["bak", "backup", "old", "orig", "save", "swp", "tmp"];
 
 /// Judges by name alone, so pass both the path as given and the path with symlinks resolved.
@@ -127,9 +129,11 @@ pub fn is_secret_name(name: &str) -> bool {
     // A copy is as secret as its original.
     let is_backup =
         |end: &str| BACKUP_ENDINGS.contains(&end) || (!end.is_empty() && end.bytes().all(|b| b.is_ascii_digit()));
-    let original =
-        name.strip_suffix('~').or(name.rsplit_once('.').filter(|(_, end)| is_backup(end)).map(|(start, _)| start));
-    is_listed(name) || original.is_some_and(is_secret_name)
+    let originals = std::iter::successors(Some(name), |name| {
+        name.strip_suffix('~').or_else(|| Some(name.rsplit_once('.').filter(|(_, end)| is_backup(end))?.0))
+    });
+    // A "name" may be any word of a diff's header, so only endings that a file system could hold are taken off.
+    originals.take(if name.len() > LONGEST_NAME { 1 } else { LONGEST_NAME }).any(is_listed)
 }
 
 fn is_listed(name: &str) -> bool {

@@ -62,6 +62,8 @@ fn is_inside_a_word(before: &[u8]) -> bool {
     match before {
         // The end of a colour code.
         [.., b'0'..=b'9' | b'[', b'm'] => false,
+        // U+FFFD and an ASCII letter: the two halves of a character in Shift JIS or Big5.
+        [.., 0xEF, 0xBF, 0xBD, _] => false,
         [.., b'\\', _] | [.., b'%', _, _] => false,
         [.., last] => last.is_ascii_alphabetic(),
         [] => false,
