@@ -102,11 +102,12 @@ impl Keys {
         if exit.code != 0 {
             return Err(format!("exited with code {}", exit.code));
         }
-        // Password managers print notes after the first line, and Windows editors put a BOM before it.
-        let stdout = String::from_utf8_lossy(&stdout);
-        match stdout.trim_start_matches('\u{feff}').trim_start().lines().next().map(str::trim) {
+        // Password managers print notes after the first line.
+        let (stdout, ..) = encoding_rs::UTF_8.decode(&stdout);
+        match stdout.trim_start().lines().next().map(str::trim) {
             None => Err("printed nothing".into()),
             Some(key) if key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(key.into()),
+            Some(key) if key.contains('\0') => Err("printed UTF-16 without a byte order mark".into()),
             Some(_) => Err("printed spaces or other characters that no key has".into()),
         }
     }

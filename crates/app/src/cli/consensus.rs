@@ -97,7 +97,7 @@ fn read_plan(path: &Path) -> Result<String, Error> {
     if is_secret(path) || path.canonicalize().is_ok_and(|target| is_secret(&target)) {
         return Err(unreadable("it is a secret file, and those are never sent"));
     }
-    let plan = text::read_file(path, limits::PACKET_BYTES).map_err(|error| unreadable(&error.to_string()))?;
-    // `--out` would write the damage back.
-    if plan.is_lossy { Err(unreadable("it is not UTF-8; save it in that encoding")) } else { Ok(plan.text) }
+    text::read_file(path, limits::PACKET_BYTES)
+        .and_then(text::Decoded::whole)
+        .map_err(|why| unreadable(&why.to_string()))
 }

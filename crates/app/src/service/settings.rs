@@ -31,15 +31,16 @@ impl Service {
     pub(super) fn config_from_file(&self) -> Result<Option<Arc<Config>>, Error> {
         let path = &self.environment.config_file;
         let broken = |why: String| Error::Config { path: path.clone(), why };
-        let text = match text::read_file(path, limits::CONFIG_BYTES) {
-            Ok(decoded) => decoded.text,
+        let (damage, text) = match text::read_file(path, limits::CONFIG_BYTES) {
+            Ok(decoded) => (decoded.warning("the config"), decoded.text),
             // A dangling link is a config that went missing, not the choice to have none.
             Err(TextError::Io(error)) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
             Err(error) => return Err(broken(error.to_string())),
         };
         let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
         if last.as_ref().is_none_or(|(last_text, _)| *last_text != text) {
-            let config = Config::parse(&text, &self.environment).map_err(|mistake| broken(mistake.to_string()))?;
+            let mut config = Config::parse(&text, &self.environment).map_err(|mistake| broken(mistake.to_string()))?;
+            config.warnings.extend(damage);
             *last = Some((text, Arc::new(config)));
         }
         Ok(last.as_ref().map(|(_, config)| Arc::clone(config)))

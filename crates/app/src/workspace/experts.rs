@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use deliberation_core::environment::Environment;
 use deliberation_core::experts::{Expert, UnknownExpert};
 use deliberation_core::limits;
+use deliberation_core::spelling::composed;
 
+use super::Workspace;
 use super::gate::{Gate, Refusal};
-use super::{Workspace, text};
+use super::text::{self, Decoded};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExpertError {
@@ -63,7 +65,7 @@ impl Experts {
     }
 
     pub fn load(&self, name: &str) -> Result<Expert, ExpertError> {
-        let wanted = name.trim().to_lowercase();
+        let wanted = composed(name.trim()).to_lowercase();
         let Some((name, source)) = self.sources.iter().find(|(known, _)| *known == wanted) else {
             return Err(UnknownExpert { name: name.to_owned(), known: self.names() }.into());
         };
@@ -79,13 +81,9 @@ impl Experts {
         {
             return Err(unreadable(refusal.to_string()));
         }
-        let decoded = text::read_file(path, limits::EXPERT_BYTES).map_err(|error| unreadable(error.to_string()))?;
-        let expert = Expert::parse(name, &decoded.text);
-        match (decoded.is_lossy, expert.is_blank()) {
-            (true, _) => Err(unreadable("it is not UTF-8; save it in that encoding".into())),
-            (_, true) => Err(unreadable("it holds no instructions".into())),
-            _ => Ok(expert),
-        }
+        let markdown = text::read_file(path, limits::EXPERT_BYTES).and_then(Decoded::whole);
+        let expert = Expert::parse(name, &markdown.map_err(|error| unreadable(error.to_string()))?);
+        if expert.is_blank() { Err(unreadable("it holds no instructions".into())) } else { Ok(expert) }
     }
 }
 
@@ -93,7 +91,7 @@ fn markdown_files(folder: &Path) -> Vec<(String, PathBuf)> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> = paths
         .filter(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")))
-        .filter_map(|path| Some((path.file_stem()?.to_str()?.to_lowercase(), path)))
+        .filter_map(|path| Some((composed(path.file_stem()?.to_str()?).to_lowercase(), path)))
         .filter(|(name, _)| !name.starts_with('.'))
         .collect();
     files.sort();

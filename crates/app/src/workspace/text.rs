@@ -12,8 +12,10 @@ pub enum TextError {
     Io(#[from] io::Error),
     #[error("it is larger than the limit of {}", describe_bytes(*.0))]
     TooLarge(usize),
-    #[error("it holds NUL bytes, so it is binary, or UTF-16 without a byte order mark")]
+    #[error("it holds NUL bytes, so it is binary, UTF-32, or UTF-16 without a byte order mark")]
     Binary,
+    #[error("it is not UTF-8; save it in that encoding")]
+    NotUtf8,
 }
 
 pub struct Decoded {
@@ -23,6 +25,11 @@ pub struct Decoded {
 }
 
 impl Decoded {
+    /// For text that is obeyed or written back, where a lost letter would do harm.
+    pub fn whole(self) -> Result<String, TextError> {
+        if self.is_lossy { Err(TextError::NotUtf8) } else { Ok(self.text) }
+    }
+
     pub fn warning(&self, name: &str) -> Option<String> {
         self.is_lossy.then(|| format!("{name} is not valid UTF-8: the bytes that are not were replaced with U+FFFD"))
     }
@@ -43,7 +50,8 @@ pub fn read(source: impl Read, limit: usize) -> Result<Decoded, TextError> {
     if bytes.len() > limit {
         return Err(TextError::TooLarge(limit));
     }
-    Ok(Decoded { text: without_colours(text.replace("\r\n", "\n")), is_lossy })
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    Ok(Decoded { text: without_colours(text), is_lossy })
 }
 
 /// In `git diff --color` or a CI log, they come between a secret and the name that gives it away.

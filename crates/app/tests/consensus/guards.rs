@@ -194,3 +194,36 @@ fn f17_an_approval_inside_thinking_is_not_one() {
         (&json!(false), vec![json!("REJECT"); 3])
     );
 }
+
+#[test]
+fn an_approval_in_another_language_counts_once_it_is_confirmed() {
+    const GERMAN: &str = "Mit einem Backup vor Schritt 3 geht das.\nVERDICT: APPROVE";
+    for (second, is_agreed) in [(GERMAN, true), ("VERDICT: APPROVE", true), ("VERDICT: REQUEST_CHANGES", false)] {
+        let chamber = Chamber::new(move |turn| match (turn.who, turn.nth) {
+            ("a", 1) => text(GERMAN),
+            ("a", _) => text(second),
+            ("ruling", _) => Some(turn.rule("dismiss")),
+            _ => None,
+        });
+        chamber.set(json!({ "maxRounds": 1 }));
+        assert_eq!(chamber.argue()["converged"], is_agreed);
+        assert_eq!((chamber.asked("a").len(), chamber.asked("ruling").is_empty()), (2, is_agreed));
+    }
+}
+
+#[test]
+fn an_edit_finds_its_place_however_the_plan_was_saved() {
+    let chamber = Chamber::new(|turn| match turn.who {
+        "a" if !turn.sees(FIX) => text(OBJECT),
+        "ruling" => text(
+            &json!({
+                "rulings": [{ "id": 1, "action": "accept" }], "verdict": "REQUEST_CHANGES",
+                "edits": [{ "find": "Open the café.\nWait.", "replace": FIX }],
+            })
+            .to_string(),
+        ),
+        _ => None,
+    });
+    let result = chamber.home.mcp().call("consensus", prompt("Plan: Open the cafe\u{301}.\r\nWait. Go.")).json;
+    assert_fields(&result, json!({ "converged": true, "finalPlan": format!("Plan: {FIX} Go.") }));
+}

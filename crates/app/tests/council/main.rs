@@ -12,6 +12,7 @@ mod hosts;
 mod reading;
 mod review;
 mod safety;
+mod saved;
 mod seeing;
 #[path = "../support/mod.rs"]
 mod support;

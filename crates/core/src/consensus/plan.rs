@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
+use crate::spelling::decomposed;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     /// Must stand exactly once in the plan. Empty appends.
@@ -21,6 +23,10 @@ pub(super) fn apply(plan: &str, edits: &[Edit]) -> Result<String, String> {
             revised.extend([joint, replace]);
             continue;
         }
+        // No model sees how a plan's line ends and accents were saved.
+        let windows = find.replace('\n', "\r\n");
+        let spellings = [find.into(), decomposed(find), decomposed(&windows), windows.as_str().into()];
+        let find = spellings.iter().find(|spelling| revised.contains(&***spelling)).map_or(&**find, |found| found);
         match (revised.find(find), revised.rfind(find)) {
             (Some(first), Some(last)) if first == last => revised.replace_range(first..first + find.len(), replace),
             (Some(_), _) => return Err(format!("the `find` of edit {number} stands more than once in the plan")),

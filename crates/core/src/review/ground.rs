@@ -10,6 +10,7 @@ use super::diff::{FileChange, Line};
 use super::packet::Subject;
 use super::{Evidence, Kind, Source};
 use crate::reply::pattern;
+use crate::spelling::{decomposed, plain};
 
 /// Anything shorter, such as `}`, is in every file.
 const SHORTEST_QUOTE: usize = 3;
@@ -38,6 +39,8 @@ struct File<'a> {
 struct View {
     text: String,
     ends: Vec<(usize, usize)>,
+    /// The same without what is not ASCII, if the text was not UTF-8: a reviewer may read or guess the lost letters.
+    in_ascii: Option<Box<View>>,
 }
 
 impl<'a> Ground<'a> {
@@ -100,7 +103,8 @@ impl<'a> Ground<'a> {
     fn file(&self, cited: &str) -> Option<&File<'a>> {
         let path = relative(cited, self.root);
         let from_diff = path.strip_prefix("a/").or(path.strip_prefix("b/"));
-        let exact = [cited, &path].into_iter().chain(from_diff).find_map(|path| self.by_path.get(path));
+        let accents_apart = decomposed(&path);
+        let exact = [cited, &path, &accents_apart].into_iter().chain(from_diff).find_map(|path| self.by_path.get(path));
         exact.map(|index| &self.files[*index]).or_else(|| {
             let ending = format!("/{path}");
             let mut alike = self.files[..self.changed].iter().filter(|file| file.change.path.ends_with(&ending));
@@ -124,7 +128,7 @@ impl File<'_> {
             let shown = || lines.iter().enumerate().filter(|(_, line)| is_shown(line));
             let view = view.get_or_init(|| View::new(shown().map(|(index, line)| (index, line.text))));
             let distance = |(first, _): &(usize, usize)| near.map_or(0, |near| lines[*first].new_number.abs_diff(near));
-            let (first, last) = view.matches(spellings).min_by_key(distance)?;
+            let (first, last) = view.matches(spellings).into_iter().min_by_key(distance)?;
             let cited = || lines[first..=last].iter().filter(is_shown);
             Some(Evidence {
                 source: if cited().any(|line| line.mark == '-') { Source::RemovedCode } else { Source::Code },
@@ -137,25 +141,48 @@ impl File<'_> {
 }
 
 impl View {
-    fn new<'t>(lines: impl Iterator<Item = (usize, &'t str)>) -> Self {
-        let mut view = Self { text: String::new(), ends: Vec::new() };
+    fn new<'t>(lines: impl Iterator<Item = (usize, &'t str)> + Clone) -> Self {
+        let view = Self::of(lines.clone(), comparable);
+        let is_damaged = view.text.contains(char::REPLACEMENT_CHARACTER);
+        Self { in_ascii: is_damaged.then(|| Box::new(Self::of(lines, in_ascii))), ..view }
+    }
+
+    fn of<'t>(lines: impl Iterator<Item = (usize, &'t str)>, spelt: fn(&str) -> String) -> Self {
+        let mut view = Self { text: String::new(), ends: Vec::new(), in_ascii: None };
         for (index, line) in lines {
-            view.text.push_str(&squeeze(line));
+            view.text.push_str(&spelt(line));
             view.ends.push((index, view.text.len()));
         }
         view
     }
 
     /// The first and last line of each match.
-    fn matches(&self, spellings: &[String]) -> impl Iterator<Item = (usize, usize)> {
+    fn matches(&self, spellings: &[String]) -> Vec<(usize, usize)> {
         let line_at = |offset| self.ends[self.ends.partition_point(|(_, end)| *end <= offset)].0;
-        let found = spellings.iter().flat_map(|quote| self.text.match_indices(quote.as_str()));
-        found.map(move |(start, quote)| (line_at(start), line_at(start + quote.len() - 1)))
+        let found = spellings.iter().filter(|quote| is_telling(quote)).flat_map(|q| self.text.match_indices(&**q));
+        let found: Vec<_> = found.map(|(start, quote)| (line_at(start), line_at(start + quote.len() - 1))).collect();
+        match self.in_ascii.as_ref().filter(|_| found.is_empty()) {
+            Some(view) => view.matches(&spellings.iter().map(|quote| in_ascii(quote)).collect::<Vec<_>>()),
+            None => found,
+        }
     }
 }
 
+fn is_telling(quote: &str) -> bool {
+    quote.chars().count() >= SHORTEST_QUOTE && quote.contains(char::is_alphanumeric)
+}
+
+fn comparable(text: &str) -> String {
+    plain(squeeze(text))
+}
+
+/// Quotation marks and dashes go too, since a curly one is lost in the text and straight in a quotation.
+fn in_ascii(text: &str) -> String {
+    comparable(text).replace(|c: char| !c.is_ascii() || "'\"-".contains(c), "")
+}
+
 fn in_text(source: Source, text: &str, spellings: &[String]) -> Option<Evidence> {
-    let (first, last) = View::new(text.lines().enumerate()).matches(spellings).next()?;
+    let (first, last) = *View::new(text.lines().enumerate()).matches(spellings).first()?;
     let text = text.lines().take(last + 1).skip(first).collect::<Vec<_>>().join("\n");
     Some(Evidence { source, file: None, line: None, text })
 }
@@ -172,9 +199,8 @@ fn spellings(quote: &str) -> Vec<String> {
     // Of a quotation with a gap in it, the longest piece is looked for.
     let pieces = bare.split(|line| ["...", "…"].contains(&line.trim())).map(<[String]>::concat);
     let longest = pieces.max_by_key(String::len).unwrap_or_default();
-    let mut spellings = [quote, &unmarked, quote.trim().trim_matches('`'), &longest].map(squeeze).to_vec();
+    let mut spellings = [quote, &unmarked, quote.trim().trim_matches('`'), &longest].map(comparable).to_vec();
     spellings.dedup();
-    spellings.retain(|quote| quote.chars().count() >= SHORTEST_QUOTE && quote.contains(char::is_alphanumeric));
     spellings
 }
 

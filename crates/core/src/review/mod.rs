@@ -29,7 +29,7 @@ pub enum Kind {
 }
 
 /// The worst sorts first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 pub enum Severity {
     P0,
     P1,
@@ -53,7 +53,7 @@ pub enum Status {
 }
 
 /// What one reviewer said about one problem.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Report {
     pub seat: String,
     pub family: String,

@@ -87,6 +87,16 @@ impl Subject {
         [task, RULES, if self.recheck.is_some() { AGAIN } else { "" }].join("\n").trim_end().to_owned()
     }
 
+    /// Names each text in which bytes were replaced as it was read.
+    pub fn warnings(&self) -> Vec<String> {
+        let changed = self.files.iter().filter_map(|file| Some((&file.path, &**file.new.as_ref()?)));
+        let attached = self.guidelines.iter().chain(&self.specs).map(|file| (&file.path, &*file.text));
+        let damaged = changed.chain(attached).filter(|(_, text)| text.contains(char::REPLACEMENT_CHARACTER));
+        damaged
+            .map(|(path, _)| format!("{path} may not be UTF-8: reviewers see U+FFFD for some of its bytes"))
+            .collect()
+    }
+
     pub(super) fn shown_report(&self) -> Option<&str> {
         self.report.as_deref().filter(|report| self.kind != Kind::Bugs && !report.trim().is_empty())
     }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -54,14 +55,14 @@ pub fn read(answer: &Answer, mask: &mut impl FnMut(&str) -> String) -> Reply {
     let text = without_thinking(&answer.text);
     let (mut reply, mut lists, mut unread) = (Reply::default(), 0, 0);
     let (mut prose, mut copied) = (String::new(), 0);
+    let mut reports = IndexSet::new();
     for (range, object) in json_objects(text) {
         let Some(findings) = object["findings"].as_array() else { continue };
         prose.extend([&text[copied..range.start], "\n"]);
         (copied, lists) = (range.end, lists + 1);
         for entry in findings {
             match report(entry, answer, mask) {
-                Some(report) if reply.reports.contains(&report) => {}
-                Some(report) => reply.reports.push(report),
+                Some(report) => drop(reports.insert(report)),
                 None => unread += 1,
             }
         }
@@ -85,6 +86,7 @@ pub fn read(answer: &Answer, mask: &mut impl FnMut(&str) -> String) -> Reply {
         }
     }
     prose.push_str(&text[copied..]);
+    reply.reports.extend(reports);
     let is_contradicted = STRAY.is_match(&prose)
         || (!reply.reports.iter().any(|report| report.severity.is_serious()) && OBJECTION.is_match(&prose));
     reply.is_complete = answer.status == Status::Complete && lists > 0 && unread == 0 && !is_contradicted;

@@ -34,6 +34,8 @@ pub enum Why {
     /// No review could hold it.
     TooLarge,
     Unreadable,
+    /// All that changed is bytes that are not UTF-8, which reviewers cannot be shown.
+    NotUtf8,
     /// Other files used up the limit on one review.
     OverLimit,
     NoReply,
@@ -42,7 +44,7 @@ pub enum Why {
 impl Why {
     /// Whether code that should have been read was not.
     pub fn is_gap(self) -> bool {
-        matches!(self, Self::TooLarge | Self::Unreadable) || self.is_worth_retrying()
+        matches!(self, Self::TooLarge | Self::Unreadable | Self::NotUtf8) || self.is_worth_retrying()
     }
 
     pub fn is_worth_retrying(self) -> bool {

@@ -133,7 +133,10 @@ fn substitute(value: &mut Value, environment: &Environment, folder: &Path) {
                 let (before, reference) = piece.strip_suffix('}')?.rsplit_once('{')?;
                 let filling = match reference.split_once(':')? {
                     ("env", name) => environment.get(name).unwrap_or_default().to_owned(),
-                    ("file", path) => fs::read_to_string(folder.join(settings::expand_home(environment, path))).ok()?,
+                    ("file", path) => {
+                        let bytes = fs::read(folder.join(settings::expand_home(environment, path))).ok()?;
+                        encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+                    }
                     _ => return None,
                 };
                 Some(format!("{before}{}", filling.trim()))

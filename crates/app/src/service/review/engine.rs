@@ -96,7 +96,7 @@ impl Service {
         let repository = self.reviewers_tools(&assignment, library);
         requests.iter_mut().for_each(|request| request.repository = Some(Arc::clone(&repository)));
         let Assignment { tool, subject, reviewers, config, workspace, .. } = &assignment;
-        let setting = Setting { workspace: workspace.clone(), expert: None, warnings: Vec::new() };
+        let setting = Setting { workspace: workspace.clone(), expert: None, warnings: subject.warnings() };
         let sent: String = packet.parts.iter().map(|part| &*part.text).collect();
         let plan = RunPlan {
             tool,

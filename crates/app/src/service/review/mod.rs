@@ -97,7 +97,14 @@ impl Service {
         });
         let skipped = packet.skipped.iter().map(|skipped| format!("{} is skipped ({})", skipped.file, skipped.why));
         let missing = reviewers.missing.iter().map(|setback| setback.message.clone());
-        let warnings = config.warnings.iter().cloned().chain(missing).chain(skipped).collect();
+        let warnings = config
+            .warnings
+            .iter()
+            .cloned()
+            .chain(assignment.subject.warnings())
+            .chain(missing)
+            .chain(skipped)
+            .collect();
         let contents = Contents { redactions, ..Contents::default() };
         Ok(DryRun { dry_run: true, packets: packets.collect(), contents, warnings })
     }
@@ -160,7 +167,8 @@ impl Service {
                 .admit(&path)
                 .map_err(|refusal| refused(refusal.to_string()))?;
         }
-        let text = text::read_file(&path, specs::MOST_BYTES).map_err(|error| refused(error.to_string()))?.text;
+        let text = text::read_file(&path, specs::MOST_BYTES).and_then(text::Decoded::whole);
+        let text = text.map_err(|error| refused(error.to_string()))?;
         if text.trim().is_empty() {
             return Err(refused("it is empty".into()));
         }

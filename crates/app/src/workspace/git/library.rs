@@ -9,7 +9,7 @@ use deliberation_core::secrets::Redactor;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::workspace::text::{self, TextError};
+use crate::workspace::text::{self, Decoded, TextError};
 
 pub const LARGEST_TEXT: usize = 4 << 20;
 
@@ -50,10 +50,18 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("{:.32x}", Sha256::digest(bytes))
 }
 
-pub fn decode(bytes: &[u8]) -> Result<String, Version> {
-    text::read(bytes, LARGEST_TEXT).map(|decoded| decoded.text).map_err(|error| {
+pub struct Content {
+    pub text: String,
+    /// The bytes that are not UTF-8. Versions that differ only in these read alike, and are still not the same.
+    lost: Vec<u8>,
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Content, Version> {
+    let Decoded { text, is_lossy } = text::read(bytes, LARGEST_TEXT).map_err(|error| {
         Version::Opaque(if matches!(error, TextError::Binary) { Why::Binary } else { Why::TooLarge }, digest(bytes))
-    })
+    })?;
+    let lost = is_lossy.then(|| bytes.utf8_chunks().flat_map(|chunk| chunk.invalid()).copied().collect());
+    Ok(Content { text, lost: lost.unwrap_or_default() })
 }
 
 impl Library {
@@ -62,17 +70,17 @@ impl Library {
     }
 
     /// Masks the texts together and holds them. What is not text passes through.
-    pub fn add_all(&mut self, contents: Vec<Result<String, Version>>) -> Vec<Version> {
-        let mut masked = self.redactor.mask_all(contents.iter().filter_map(|text| text.as_deref().ok())).into_iter();
-        let version = |content: &Result<String, Version>| match content {
-            Ok(_) => self.hold(&masked.next().unwrap_or_default()),
+    pub fn add_all(&mut self, contents: Vec<Result<Content, Version>>) -> Vec<Version> {
+        let mut masked = self.redactor.mask_all(contents.iter().flatten().map(|content| &*content.text)).into_iter();
+        let version = |content: &Result<Content, Version>| match content {
+            Ok(content) => self.hold(&masked.next().unwrap_or_default(), &content.lost),
             Err(opaque) => opaque.clone(),
         };
         contents.iter().map(version).collect()
     }
 
-    fn hold(&mut self, text: &str) -> Version {
-        let key = digest(text);
+    fn hold(&mut self, text: &str, lost: &[u8]) -> Version {
+        let key = if lost.is_empty() { digest(text) } else { digest([text.as_bytes(), lost].concat()) };
         self.texts.entry(key.clone()).or_insert_with(|| text.into());
         Version::Text(key)
     }
@@ -91,7 +99,7 @@ impl Library {
         }
         let text = |version: &Option<Version>| self.text(version.as_ref()?).ok().cloned();
         match (text(&theirs.old), text(&theirs.new), text(&base)) {
-            (Some(from), Some(to), Some(text)) if from != to => Some(self.hold(&diff::replay(&from, &to, &text))),
+            (Some(from), Some(to), Some(text)) if from != to => Some(self.hold(&diff::replay(&from, &to, &text), &[])),
             _ => base,
         }
     }
@@ -119,6 +127,9 @@ impl Library {
             let [old, new] =
                 [&edit.old, &edit.new].map(|side| side.as_ref().map(|v| self.text(v).cloned()).transpose());
             match (old, new) {
+                (Ok(old), Ok(new)) if edit.old != edit.new && old == new => {
+                    skipped.push(Skipped { file: path.clone(), why: Why::NotUtf8 });
+                }
                 (Ok(old), Ok(new)) => files.push(FileChange { path: path.clone(), old, new }),
                 (Err(Why::Binary), Ok(new @ Some(_))) => files.push(FileChange { path: path.clone(), old: None, new }),
                 // One NUL byte must not excuse a source file from review.

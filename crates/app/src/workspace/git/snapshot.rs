@@ -177,7 +177,7 @@ impl<'a> Project<'a> {
                 Version::Opaque(why, _) if bytes.len() > LARGEST_TEXT => opaque(why),
                 version => version,
             });
-            spent += content.as_ref().map_or(0, |text| text.len() as u64);
+            spent += content.as_ref().map_or(0, |content| content.text.len() as u64);
             content
         };
         let versions = library.add_all(unread.iter().map(content).collect());
