@@ -30,7 +30,7 @@ pub struct Listed {
     pub parent: Option<String>,
     pub seats: Vec<String>,
     pub totals: Totals,
-    /// The start of the question, while that is kept.
+    /// The start of the question, or the files that a review covered, while that is kept.
     pub question: Option<String>,
 }
 
@@ -102,8 +102,11 @@ impl Store {
 
     fn excerpt(&self, run: i64, now: Timestamp) -> Result<Option<String>, Error> {
         let mut statement = self.connection.prepare_cached(
-            "SELECT max(substr(body, 1, ?)) FROM texts
-             WHERE run = ? AND part = 'prompt' AND (expires_at IS NULL OR expires_at > ?)",
+            "SELECT max(substr(iif(part = 'review',
+                 (SELECT group_concat(value, ', ') FROM json_each(body, '$.coverage.reviewed')), body), 1, ?))
+             FROM texts JOIN runs ON runs.seq = run
+             WHERE run = ? AND part = iif(tool IN ('review', 'council'), 'review', 'prompt')
+               AND (expires_at IS NULL OR expires_at > ?)",
         )?;
         Ok(statement.query_row(params![EXCERPT_CHARACTERS, run, now.as_millisecond()], |row| row.get(0))?)
     }

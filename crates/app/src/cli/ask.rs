@@ -1,6 +1,7 @@
 //! `deliberation ask`.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -27,8 +28,8 @@ pub async fn run(service: &Service, arguments: AskArguments, output: Output) -> 
     let is_dry_run = question.dry_run;
     let tool = if seats.len() == 1 || seats.is_empty() && thread.is_some() { "ask-one" } else { "ask-all" }.to_owned();
     let sequel = Sequel { thread_id: thread, model: None };
-    let ask =
-        Ask { tool, seats, debate, sequel, question: question.with_prompt(with_piped_input(prompt.join(" ")).await?) };
+    let prompt = what_to_send(prompt, "question", "--file").await?;
+    let ask = Ask { tool, seats, debate, sequel, question: question.with_prompt(prompt) };
 
     let (live, prints_answers) = (Live::default(), AtomicBool::new(!output.json));
     let on_event = move |event: Event<'_>| {
@@ -61,6 +62,22 @@ pub fn exit(asked: &Asked, caller: &Caller) -> Exit {
 
 pub fn caller(service: &Service, on_event: OnEvent) -> Caller {
     Caller { host: Host::identify(None, &service.environment), cancel: signals::cancel_on_stop(), on_event }
+}
+
+/// The typed words and the piped input. A file's name alone is refused: seats would answer, or approve, the name.
+pub async fn what_to_send(mut words: Vec<String>, what: &str, file_option: &str) -> Result<String, Error> {
+    // By custom, a lone dash stands for the piped input.
+    words.pop_if(|word| word == "-");
+    let typed = words.join(" ");
+    let text = with_piped_input(typed.clone()).await?;
+    let is_a_name = !typed.contains(char::is_whitespace) && (typed.ends_with(".md") || typed.ends_with(".txt"));
+    if text.trim().is_empty() {
+        Err(Error::Argument(format!("There is no {what}. Give it in quotes, or pipe it in.")))
+    } else if text == typed && (is_a_name || Path::new(&typed).is_file()) {
+        Err(Error::Argument(format!("`{typed}` is a file's name, not a {what}. To send the file, use {file_option}.")))
+    } else {
+        Ok(text)
+    }
 }
 
 pub async fn with_piped_input(typed: String) -> Result<String, Error> {

@@ -31,6 +31,7 @@ pub enum Action {
         /// With --force-local-prune, also those of other keys, which cannot be checked
         #[arg(long)]
         all_keys: bool,
+        /// Confirm --all-keys
         #[arg(long)]
         force_local_prune: bool,
     },

@@ -17,6 +17,21 @@ use crate::service::history::analyze::Inquiry;
 use crate::service::history::revisit::Repeated;
 use crate::service::{Error, Service};
 
+const OUTCOMES: [&str; 12] = [
+    "answered",
+    "agreed",
+    "unresolved",
+    "open",
+    "pass",
+    "block",
+    "not-reviewed",
+    "implemented",
+    "failed",
+    "cancelled",
+    "running",
+    "interrupted",
+];
+
 #[derive(Subcommand)]
 pub enum Command {
     /// List and search recorded runs, newest first
@@ -31,7 +46,9 @@ pub enum Command {
     },
     /// Add a note to a run, or rule on its findings yourself
     Annotate {
+        /// The start of a run's id
         run: String,
+        /// What to remember about it
         note: Vec<String>,
         /// Findings (F1) or issues (1) that were real
         #[arg(long, value_name = "ID", value_delimiter = ',')]
@@ -42,6 +59,7 @@ pub enum Command {
     },
     /// Repeat a run's request under today's config, and show what changed
     Revisit {
+        /// The start of a run's id
         run: String,
         /// The workspace [default: the run's own]
         #[arg(short = 'C', long, value_name = "DIR")]
@@ -77,10 +95,10 @@ pub struct Search {
     /// Only runs that asked this seat
     #[arg(short = 'm', long)]
     seat: Option<String>,
-    /// Such as answered, agreed, unresolved, pass, block, not-reviewed, failed or interrupted
-    #[arg(long)]
+    /// Only runs that ended so
+    #[arg(long, value_parser = OUTCOMES)]
     outcome: Option<String>,
-    /// Such as ask-all, consensus, review or council
+    /// Only runs of this kind, as the Tool column names it: ask-all, ask-one, consensus, review, council and so on
     #[arg(long)]
     tool: Option<String>,
     /// An age (7d), a day in UTC (2027-01-31) or a time (2027-01-31T09:00Z)
@@ -89,6 +107,7 @@ pub struct Search {
     /// As --since; a day is included
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, 1))]
     until: Option<Timestamp>,
+    /// The most runs to list
     #[arg(short = 'n', long, value_name = "N", default_value = "20")]
     limit: NonZeroUsize,
 }

@@ -8,7 +8,7 @@ use deliberation_core::host::Host;
 
 use super::Exit;
 use super::arguments::QuestionArguments;
-use super::ask::with_piped_input;
+use super::ask::what_to_send;
 use super::output::Output;
 use crate::render::live::Live;
 use crate::render::{answers, change, counted};
@@ -41,7 +41,7 @@ pub struct Arguments {
 pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Result<Exit, Error> {
     let Arguments { task, seat, isolate, thread, question } = arguments;
     let is_dry_run = question.dry_run;
-    let question = question.with_prompt(with_piped_input(task.join(" ")).await?);
+    let question = question.with_prompt(what_to_send(task, "task", "--file").await?);
     let implement = Implement { question, seat, isolate, sequel: Sequel { thread_id: thread, model: None } };
     let live = Live::default();
     let caller = Caller {

@@ -1,5 +1,6 @@
 //! `deliberation models`.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use deliberation_core::vendors::Vendor;
 
@@ -41,13 +42,17 @@ enum Action {
         /// The record's id [default: from the model's name]
         #[arg(long)]
         id: Option<String>,
-        /// Any value of `models.<id>.provider`
-        #[arg(long, default_value = "openrouter")]
+        /// Who serves it
+        #[arg(long, default_value = "openrouter", value_parser = vendor())]
         provider: Vendor,
         /// Let it vote in a consensus too
         #[arg(long)]
         consensus: bool,
     },
+}
+
+fn vendor() -> impl TypedValueParser<Value = Vendor> {
+    PossibleValuesParser::new(Vendor::names()).try_map(|name| name.parse::<Vendor>())
 }
 
 pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Result<Exit, Error> {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use deliberation_core::review::Outcome;
+use deliberation_core::review::decide::Cause;
+use deliberation_core::review::{Outcome, Review};
 
 use super::output::{self, Output};
 use super::{Exit, ask};
@@ -31,6 +32,7 @@ pub struct ReviewArguments {
     /// Add the strongest reviewers
     #[arg(long)]
     deep: bool,
+    /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     /// The repository [default: the current folder]
@@ -58,6 +60,7 @@ impl ReviewArguments {
 pub async fn run(service: &Service, arguments: ReviewArguments, output: Output) -> Result<Exit, Error> {
     let ReviewArguments { staged, base, commit, accept, deep, format, cwd, dry_run } = arguments;
     let scope = base.map(Scope::Base).or(commit.map(Scope::Commit)).or(staged.then_some(Scope::Staged));
+    let is_default_scope = scope.is_none();
     let commission = Commission { scope: scope.unwrap_or_default(), accept, is_from_person: true, is_deep: deep, cwd };
     let live = Live::default();
     let caller = ask::caller(service, Arc::new(move |event| live.update(event)));
@@ -72,6 +75,10 @@ pub async fn run(service: &Service, arguments: ReviewArguments, output: Output) 
         Format::Sarif => output::print(&output::to_json(&review::sarif(&reviewed))),
         Format::Markdown => output.result(&reviewed, review::markdown),
         Format::Text | Format::Json => output.result(&reviewed, |reviewed| review::text(reviewed, output.page)),
+    }
+    let Review { cause, coverage, .. } = &reviewed.review;
+    if is_default_scope && *cause == Some(Cause::NothingToReview) && coverage.skipped.is_empty() && !output.json {
+        output::note("Nothing is uncommitted. `--commit HEAD` reviews the last commit, and `--base REF` a branch.\n");
     }
     Ok(exit(&reviewed))
 }

@@ -13,7 +13,7 @@ use crate::service::{Error, Service};
 
 #[derive(Args)]
 pub struct Common {
-    /// [default: all]
+    /// Only these hosts [default: all that are here]
     #[arg(value_name = "HOST", value_parser = host())]
     hosts: Vec<&'static Target>,
     /// Answer yes to every question

@@ -257,7 +257,10 @@ impl Service {
     fn why_no_voters(&self, config: &Config) -> String {
         let need = "A consensus needs an arbiter and a peer of another model that can be asked now.";
         match config.roster.members.iter().any(|member| member.ask_all) {
-            true => format!("{need} Set `consensus: true` on a model record, or see `deliberation doctor`."),
+            true => format!(
+                "{need} Set `consensus: true` on a model record, add one with `deliberation models add MODEL \
+                 --consensus`, or see `deliberation doctor`."
+            ),
             false => format!("{need} {}", self.why_no_seats(config)),
         }
     }

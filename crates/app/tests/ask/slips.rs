@@ -1,0 +1,43 @@
+//! What a newcomer types by mistake.
+
+use crate::*;
+
+#[track_caller]
+fn assert_refused(home: &Home, arguments: &[&str], parts: &[&str]) {
+    let output = home.run(arguments);
+    assert_eq!(output.code, Some(2), "{output:#?}");
+    assert_has(output.stderr, parts);
+}
+
+#[test]
+fn a_files_name_is_not_sent_in_place_of_the_file() {
+    let api = ModelApi::answering("VERDICT: APPROVE");
+    let home = home_with(&api, &["a", "b"]);
+    home.write("my plan.rst", "Drop every table.");
+    assert_refused(&home, &["ask", "my plan.rst"], &["is a file's name", "--file"]);
+    assert_refused(&home, &["implement", "missing.md"], &["is a file's name", "--file"]);
+    assert_refused(&home, &["ask"], &["There is no question", "pipe it in"]);
+    assert!(api.requests().is_empty());
+
+    home.run_with_stdin(&["ask", "-m", "a", "-"], "Piped.").success();
+    assert_eq!(api.only_request().user_turns(), ["Piped."]);
+    home.run(&["ask", "What goes in plan.md"]).success();
+}
+
+#[test]
+fn a_misspelt_value_is_an_error_that_offers_the_right_one() {
+    let home = empty_home();
+    assert_refused(&home, &["history", "--outcome", "blocked"], &["'block'"]);
+    assert_refused(&home, &["models", "add", "qwen3", "--provider", "olama"], &["'ollama'"]);
+}
+
+#[test]
+fn a_review_is_listed_by_its_files_and_a_clean_tree_points_to_the_last_commit() {
+    let api = ModelApi::sequence([findings(json!([]))]);
+    let home = home_with(&api, &["a"]).with_git();
+    assert_refused(&home, &["review"], &["--commit HEAD"]);
+    home.write("a.py", "one\n");
+    home.write("b.py", "two\n");
+    assert_eq!(home.run(&["review"]).success().stderr, "");
+    assert_eq!(home.run(&["history", "--json"]).json()["runs"][0]["question"], "a.py, b.py");
+}
