@@ -150,3 +150,12 @@ fn a_seat_that_cannot_see_images_or_search_says_so() {
     assert_mentions(&notes[0], "cannot see images");
     assert_mentions(&notes[1], "no web search");
 }
+
+#[test]
+fn f19_every_clis_failure_carries_its_own_words() {
+    for cli in StandIn::ALL {
+        let home = home();
+        cli.install(&home, "cat >/dev/null; echo 'Error: the workspace is locked' >&2; exit 1");
+        assert_mentions(&ask(&home, cli.seat())["message"], "the workspace is locked");
+    }
+}

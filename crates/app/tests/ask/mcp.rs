@@ -162,3 +162,29 @@ fn u24_the_hosts_own_family_is_labelled_by_any_route() {
     }
     assert_has(home.env("CLAUDECODE", "1").run(&["ask", "-m", "anthropic", "Q"]).stdout, &["not independent"]);
 }
+
+#[test]
+fn f38_a_host_that_closes_both_pipes_stops_the_work_without_a_crash() {
+    use std::io::Write;
+    use std::process::Stdio;
+
+    let api = ModelApi::start(|_| Reply::hang());
+    let home = home_with(&api, &["a"]);
+    let mut command = home.command(&["mcp"]);
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let client = json!({ "name": "test", "version": "1" });
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+    for message in [
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello }),
+        json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }),
+        json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": { "name": "ask-all", "arguments": prompt("Q") } }),
+    ] {
+        writeln!(server.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+    api.wait_for_requests(1);
+    drop((server.stdout.take(), server.stdin.take()));
+    api.wait_for_hang_ups(1);
+    let ended = server.wait_with_output().unwrap();
+    assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
+    assert_eq!(home.run(&["show", "--json"]).json()["state"], "cancelled");
+}

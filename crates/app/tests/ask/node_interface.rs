@@ -128,3 +128,66 @@ fn a_bad_record_is_named_and_the_good_ones_still_work() {
         &["My Model", "openrouter-default", "wrong", "modelless", "poet", "blindVote", "note"],
     );
 }
+
+#[test]
+fn f29_ten_kinds_of_secret_reach_no_route_and_no_file() {
+    const SECRET: &str = "a7Kq2Zx9Lm4T";
+    let api = ModelApi::answering("Fine.");
+    let home = node_user(&api);
+    let body = SECRET.repeat(3);
+    let mut secrets =
+        ["sk-", "xai-", "ghp_", "github_pat_", "sk_live_", "xoxb-"].map(|it| it.to_owned() + &body).to_vec();
+    secrets.extend([
+        format!("-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----"),
+        format!("eyJhbGciOiJIUzI1NiJ9.eyJ{SECRET}.{body}"),
+        format!("password = \"{SECRET}!\""),
+        format!("aws_secret_access_key = {body}/+Ab"),
+    ]);
+    let asked = home.mcp().call("ask-all", prompt(&format!("Is it safe?\n{}", secrets.join("\n")))).json;
+    assert_eq!((&asked["redactions"], column(&asked["results"], "isError")), (&json!(10), vec![json!(false); 5]));
+
+    let by_cli = [StandIn::Codex, StandIn::Agy].map(|stand_in| format!("{:?}", stand_in.seen(&home)));
+    for place in api.requests().iter().map(|request| request.all_text()).chain(by_cli).chain([stored_bytes(&home)]) {
+        assert_has(&place, &["Is it safe?"]);
+        assert_lacks(place, &[SECRET]);
+    }
+    assert_lacks(std::fs::read_to_string(home.home.join(".cache/deliberation/debug.jsonl")).unwrap(), &[SECRET]);
+}
+
+#[test]
+fn f35_the_gemini_blocks_model_reaches_the_program() {
+    let home = node_user(&ModelApi::answering("Fine."));
+    home.mcp().call("ask-gemini", prompt("Q"));
+    assert_has(StandIn::Agy.seen(&home).arguments.join(" "), &["gem-mock"]);
+}
+
+#[test]
+fn f20_the_same_question_follows_the_folder_an_edit_and_a_repointed_record() {
+    let api = ModelApi::start(|request| deliberation_testkit::Reply::text(request.model()));
+    let home = node_user(&api);
+    let answer = StandIn::Codex.answer("FILE");
+    StandIn::Codex.install(&home, &format!("cat >/dev/null; {answer} | sed \"s/FILE/$(cat name)/\""));
+    let mut mcp = home.mcp();
+    let mut ask = |seat: &str, cwd: &str| {
+        mcp.call("ask-one", json!({ "provider": seat, "prompt": "Same", "cwd": cwd })).json["result"]["text"].take()
+    };
+    home.write("one/name", "first");
+    home.write("two/name", "second");
+    assert_eq!([ask("codex", "one"), ask("codex", "two"), ask("alpha", "one")], ["first", "second", "mock/alpha"]);
+    home.write("one/name", "edited");
+    configure(&home, "models", json!({ "alpha": api.model("openrouter", "mock/newer") }));
+    assert_eq!([ask("codex", "one"), ask("alpha", "one")], ["edited", "mock/newer"]);
+}
+
+#[test]
+fn f30_a_thread_on_a_local_server_stays_there() {
+    let (remote, local) = (ModelApi::answering("Remote."), ModelApi::answering("Local."));
+    let home = node_user(&remote).env("OPENROUTER_API_KEY", "dummy-router");
+    configure(&home, "models", json!({ "own": local.model("openrouter", "m") }));
+    let mut mcp = home.mcp();
+    let first = mcp.call("ask-one", json!({ "provider": "own", "prompt": "Private." })).json;
+    mcp.call("ask-one", json!({ "threadId": first["result"]["threadId"], "prompt": "And?" }));
+    let second = &local.requests()[1];
+    assert_eq!((second.user_turns(), second.header("authorization")), (vec!["Private.".into(), "And?".into()], None));
+    assert!(remote.all_requests().is_empty());
+}

@@ -136,3 +136,18 @@ fn a_store_from_a_newer_version_is_left_alone_and_costs_no_answer() {
     assert_has(output.stdout + &output.stderr, &["> Fine.", "newer version"]);
     assert!(std::fs::read(home.store_file()).unwrap() == before);
 }
+
+#[test]
+fn u12_settings_changed_by_twenty_at_once_with_one_killed_are_whole() {
+    let home = empty_home();
+    let folders: Vec<_> = (0..20).map(|n| home.write(format!("{n}/file"), "").with_file_name("")).collect();
+    let set = |folder| home.command(&["council", "auto"]).current_dir(folder).stdout(Stdio::null()).spawn().unwrap();
+    let mut writers: Vec<_> = folders.iter().map(set).collect();
+    writers[10].kill().unwrap();
+    let finished: Vec<_> = writers.iter_mut().map(|writer| writer.wait().unwrap().success()).collect();
+    assert!(finished.iter().filter(|has_finished| **has_finished).count() >= 19);
+    for (folder, _) in folders.iter().zip(finished).filter(|(_, has_finished)| *has_finished) {
+        let shown = deliberation_testkit::run(home.command(&["council", "--json"]).current_dir(folder), "");
+        assert_eq!(shown.json()["mode"], "auto", "{folder:?}");
+    }
+}

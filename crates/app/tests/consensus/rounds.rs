@@ -179,6 +179,17 @@ fn f6_auto_passes_over_a_missing_cli() {
     let result = chamber.argue();
     assert_fields(&result, json!({ "converged": true, "arbiter": { "mode": "server", "provider": "openrouter:a" } }));
     assert_has(&result["warnings"], &["codex cannot be asked", "openrouter:a was chosen"]);
+
+    // With no OpenRouter seat to prefer, the missing CLIs are first in line.
+    let models = ["a", "b"].map(|id| {
+        let mut record = chamber.api.model("local", &format!("{id}/model"));
+        record["consensus"] = json!(true);
+        (id, record)
+    });
+    configure(&chamber.home, "models", models.into_iter().collect());
+    chamber.set(json!({ "arbiter": "auto" }));
+    let arbiter = json!({ "mode": "server", "provider": "local:a" });
+    assert_fields(&chamber.argue(), json!({ "converged": true, "rounds": 1, "arbiter": arbiter }));
 }
 
 #[test]
@@ -220,4 +231,16 @@ fn f38_a_cancelled_consensus_makes_no_further_call() {
     mcp.wait_for_exit();
     assert_eq!(chamber.api.requests().len(), 5);
     assert_eq!(chamber.home.run(&["show", "--json"]).json()["state"], "cancelled");
+}
+
+#[test]
+fn f6_an_arbiters_rate_limit_costs_one_more_call_and_no_round() {
+    let was_limited = std::sync::atomic::AtomicBool::new(false);
+    let chamber = Chamber::new(move |turn| {
+        let is_limited = turn.who == "judge" && !was_limited.swap(true, std::sync::atomic::Ordering::SeqCst);
+        is_limited.then(|| Reply::error(429, "rate_limit_exceeded", "Slow down").header("Retry-After", "0"))
+    });
+    let arbiter = json!({ "mode": "server", "provider": "openrouter:judge" });
+    assert_fields(&chamber.argue(), json!({ "converged": true, "rounds": 1, "arbiter": arbiter }));
+    assert_eq!(chamber.api.requests().len(), 5);
 }

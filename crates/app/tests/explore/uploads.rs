@@ -169,3 +169,19 @@ fn a_thread_keeps_uploaded_text_and_names_what_it_cannot_send_again() {
     assert_has(api.requests()[1].all_text(), &["a.js", "THE_CODE"]);
     assert_has(second.stderr, &["a.pdf is not kept"]);
 }
+
+#[test]
+fn f24_an_uploaded_folder_leaves_its_secret_ignored_and_binary_files_behind() {
+    let (api, stored, home) = xai();
+    let home = home.with_git();
+    for name in [".env.production", "id_rsa", ".aws/credentials", ".npmrc", "prod.tfvars", "notes.private"] {
+        home.write(name, "WITHHELD");
+    }
+    home.write("blob.bin", "\0WITHHELD");
+    home.write(".gitignore", "*.private\n");
+    home.write("main.py", "print('sent')");
+    ask_all(&home, json!([{ "dir": ".", "mode": "upload" }]));
+    let sent = json!(*stored.lock().unwrap()).to_string();
+    assert_has(&sent, &["print('sent')"]);
+    assert_lacks(sent + &api.only_request().all_text(), &["WITHHELD"]);
+}
