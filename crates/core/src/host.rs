@@ -21,11 +21,32 @@ impl Host {
 
     /// The client's own name decides, since variables are inherited by whatever a host starts.
     pub fn identify(client_name: Option<&str>, environment: &Environment) -> Option<Self> {
-        let lower_name = client_name.unwrap_or_default().to_lowercase();
-        let by_name = KNOWN.iter().find(|(word, ..)| lower_name.contains(word));
-        match by_name.or(KNOWN.iter().find(|(_, variable, _)| environment.get(variable).is_some())) {
+        let given = client_name.map(str::to_lowercase).filter(|name| !name.is_empty());
+        let known = KNOWN.iter().find(|(word, variable, _)| match &given {
+            Some(name) => name.contains(word),
+            None => environment.get(variable).is_some(),
+        });
+        match known {
             Some((name, _, family)) => Some(Self { name: (*name).to_owned(), family: Some((*family).to_owned()) }),
-            None => client_name.map(|_| Self { name: lower_name, family: None }),
+            None => given.map(|name| Self { name, family: None }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn u24_inherited_variables_count_only_for_a_caller_without_a_name() {
+        let environment = Environment { variables: [("CLAUDECODE".into(), "1".into())].into(), ..Default::default() };
+        for (client, name, family) in [
+            (None, "claude", Some("anthropic")),
+            (Some("codex-mcp-client"), "codex", Some("openai")),
+            (Some("OpenCode"), "opencode", None),
+        ] {
+            let host = Host { name: name.into(), family: family.map(Into::into) };
+            assert_eq!(Host::identify(client, &environment), Some(host));
         }
     }
 }
