@@ -138,6 +138,8 @@ fn agy_cannot_read_the_repositorys_hooks_or_servers() {
     let home = home();
     home.write(".agents/hooks.json", "HIDDEN");
     home.write(".agents/mcp_config.json", "HIDDEN");
+    home.write(".agents/plugins.json", "HIDDEN");
+    home.write(".agents/agents.json", "HIDDEN");
     home.write(".agents/rules.md", "ORDINARY");
     Agy.install(&home, &format!("cat .agents/* >\"$STATE/read\"; {}", Agy.answer("Done.")));
     ask(&home, "gemini");

@@ -1,6 +1,6 @@
 //! When a CLI resumes its own conversation, and when it is given the history.
 
-use deliberation_testkit::stand_in::StandIn::{self, Claude, Codex};
+use deliberation_testkit::stand_in::StandIn::{self, Agy, Claude, Codex};
 use deliberation_testkit::stand_in::{self, print};
 use deliberation_testkit::{Home, Value, json};
 
@@ -65,6 +65,21 @@ fn running_totals_become_this_turns_figures() {
         earlier = if earlier.is_null() { ask(&home, "codex") } else { go_on(&home, "codex", &earlier, &[]) };
         assert_eq!(earlier["usage"]["totalTokens"], own + own / 10);
     }
+}
+
+#[test]
+fn agy_counts_cached_input_apart_and_over_the_whole_conversation() {
+    let home = home();
+    let totals = |turns: u64| {
+        let usage =
+            json!({ "input_tokens": 300 * turns, "cache_read_tokens": 9000 * turns, "output_tokens": 5 * turns });
+        print(&[json!({ "conversation_id": "one", "status": "SUCCESS", "response": "Yes.", "usage": usage })])
+    };
+    Agy.install(&home, &totals(1));
+    let first = ask(&home, "gemini");
+    Agy.install(&home, &totals(2));
+    let own = json!({ "promptTokens": 9300, "completionTokens": 5, "totalTokens": 9305, "cachedTokens": 9000 });
+    assert_eq!([&first["usage"], &go_on(&home, "gemini", &first, &[])["usage"]], [&own, &own]);
 }
 
 #[test]

@@ -14,8 +14,19 @@ use super::settings::{self, text};
 use super::trouble::Trouble;
 use super::{prompt, variables};
 
-/// It has no flag that turns off a repository's hooks and servers, so it is kept from reading them.
-const PROJECT_CONFIG: &[&str] = &["hooks.json", "mcp_config.json", "settings.json", "plugins"];
+/// It has no flag that turns off a repository's hooks and servers, so it is kept from reading them, and
+/// from reading the lists that bring in plugins and agents from elsewhere in the repository.
+const PROJECT_CONFIG: &[&str] = &[
+    "hooks.json",
+    "mcp_config.json",
+    "settings.json",
+    "plugins",
+    "plugins.json",
+    "plugins.txt",
+    "agents",
+    "agents.json",
+    "agents.txt",
+];
 const PROJECT_FOLDERS: &[&str] = &[".agents", ".agent", "_agents", "_agent", ".gemini"];
 /// Lets our own deadline come first, since older versions end their time with half an answer and exit code 0.
 const TIMEOUT_MARGIN_SECONDS: u64 = 30;
@@ -104,7 +115,8 @@ impl Adapter for Agy {
 
 fn read_result(result: &Value, reply: &mut Reply) {
     reply.settle(&result["structured_output"], &result["response"]);
-    reply.count(&result["usage"], &["/input_tokens"], &["/output_tokens"], "/cache_read_tokens");
+    reply.count(&result["usage"], &["/input_tokens", "/cache_read_tokens"], &["/output_tokens"], "/cache_read_tokens");
+    reply.discount_earlier_usage();
     let early_end = text(&result["finished_reason"]).map(|reason| reason.to_lowercase());
     match early_end.filter(|reason| !["stop", "completed", "success"].contains(&reason.as_str())) {
         _ if result["status"] != "SUCCESS" && (result["error"].is_object() || text(&result["error"]).is_some()) => {
