@@ -98,6 +98,16 @@ fn every_format_shows_the_finding_and_keeps_a_models_text_inert() {
 }
 
 #[test]
+fn every_sarif_result_has_a_location() {
+    let api = ModelApi::sequence([findings([json!({ "severity": "P2", "line": 90, "claim": "Nothing tests this." })])]);
+    let home = repository(&api, &["a"]);
+    home.write("pay.py", BUGGY);
+    let log = home.run(&["review", "--format", "sarif"]).json();
+    let location = json!({ "physicalLocation": { "artifactLocation": { "uri": "pay.py" } } });
+    assert_eq!(log["runs"][0]["results"][0]["locations"], json!([location]));
+}
+
+#[test]
 fn accept_takes_a_file_and_a_dry_run_sends_nothing() {
     let missing = json!({ "severity": "P1", "file": "csv.py", "quote": "Export in csv.py", "claim": "There is none." });
     let api = ModelApi::sequence([findings([missing])]);

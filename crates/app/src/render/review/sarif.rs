@@ -25,12 +25,14 @@ pub fn sarif(Reviewed { review, message, .. }: &Reviewed) -> Value {
     });
     // An empty list would say that the code was analysed and found clean.
     if is_reviewed || !review.findings.is_empty() {
-        run["results"] = review.findings.iter().map(result).collect();
+        run["results"] =
+            review.findings.iter().map(|finding| result(finding, review.coverage.reviewed.first())).collect();
     }
     json!({ "$schema": SCHEMA, "version": "2.1.0", "runs": [run] })
 }
 
-fn result(finding: &Finding) -> Value {
+/// GitHub refuses a whole log if one result has no location, so a finding without a file is put on `first_file`.
+fn result(finding: &Finding, first_file: Option<&String>) -> Value {
     let level = match finding.status {
         _ if finding.blocks() => "error",
         Status::Confirmed => "warning",
@@ -44,10 +46,10 @@ fn result(finding: &Finding) -> Value {
         "message": plain(&format!("{doubt}{}{fix}", finding.claim)),
         "properties": { "status": finding.status, "reports": finding.reports },
     });
-    if let Some(file) = &finding.file {
+    if let Some(file) = finding.file.as_ref().or(first_file) {
         let uri = utf8_percent_encode(file.trim_start_matches('/'), ESCAPED).to_string();
         let mut location = json!({ "artifactLocation": { "uri": uri } });
-        if let Some(line) = finding.line {
+        if let Some(line) = finding.line.filter(|_| finding.file.is_some()) {
             location["region"] = json!({ "startLine": line });
         }
         result["locations"] = json!([{ "physicalLocation": location }]);
