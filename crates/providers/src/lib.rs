@@ -1,10 +1,12 @@
 //! Every way of reaching a model, behind one trait: a request goes in, phases and one outcome come out.
 
 mod cli;
+mod delay;
 pub mod disk;
 mod dispatch;
 mod http;
 mod keys;
+mod local;
 pub mod process;
 mod provider;
 

@@ -69,7 +69,7 @@ impl Service {
 
     /// In dollars, by the cached catalogue, and without the answer.
     pub(super) fn input_price(&self, seat: &Seat, tokens: u64) -> Option<f64> {
-        match self.providers.http.catalogue.listing(seat)?.cost(Usage::new(tokens, 0, None)) {
+        match self.providers.http.catalogue.listing(seat)?.cost(Usage::new(tokens, 0, None), 0) {
             Cost::Estimated(usd) => Some(usd),
             _ => None,
         }

@@ -3,11 +3,15 @@
 use super::*;
 
 fn catalogue() -> (ModelApi, Home) {
-    let api = ModelApi::answering("Fine.");
+    catalogue_on(ModelApi::answering("Fine."))
+}
+
+fn catalogue_on(api: ModelApi) -> (ModelApi, Home) {
     let models = json!([
         {
             "id": "maker/big-2.5", "name": "Maker: Big", "context_length": 200_000, "supported_parameters": ["tools"],
-            "pricing": { "prompt": "0.000002", "completion": "0.00001" }, "architecture": { "input_modalities": ["image"] },
+            "pricing": { "prompt": "0.000002", "completion": "0.00001", "input_cache_write": "0.000003" },
+            "architecture": { "input_modalities": ["image"] },
         },
         {
             "id": "maker/small", "context_length": 8000, "supported_parameters": [], "expiration_date": "2031-05-01",
@@ -61,6 +65,31 @@ fn calls_take_price_context_and_abilities_from_the_copy_and_never_fetch() {
     let elsewhere = ModelApi::answering("Fine.");
     home.config_models(json!({ "own": elsewhere.model("openrouter", "maker/big-2.5") }));
     assert_eq!(ask(&home, &[])["cost"]["kind"], "unknown");
+}
+
+#[test]
+fn an_estimate_counts_cache_writes_in_every_format() {
+    let details = json!({ "cache_write_tokens": 1_000_000 });
+    let chat = json!({
+        "choices": [{ "message": { "content": "Fine." }, "finish_reason": "stop" }],
+        "usage": { "prompt_tokens": 1_000_000, "completion_tokens": 0, "prompt_tokens_details": details },
+    });
+    let responses = json!({
+        "status": "completed", "output": [{ "type": "message", "content": [{ "type": "output_text", "text": "Fine." }] }],
+        "usage": { "input_tokens": 1_000_000, "output_tokens": 0, "input_tokens_details": details },
+    });
+    let messages = json!({
+        "content": [{ "type": "text", "text": "Fine." }], "stop_reason": "end_turn",
+        "usage": { "input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 1_000_000 },
+    });
+    for (format, body) in [("chat", chat), ("responses", responses), ("messages", messages)] {
+        let (api, home) = catalogue_on(ModelApi::sequence([Reply::json(200, body)]));
+        home.run(&["models"]).success();
+        let mut record = api.model("openrouter", "maker/big-2.5");
+        record["api"] = json!(format);
+        home.config_models(json!({ "seat": record }));
+        assert_eq!(ask(&home, &[])["cost"], json!({ "kind": "estimated", "usd": 3.0 }), "{format}");
+    }
 }
 
 #[test]

@@ -153,3 +153,18 @@ fn a_prompt_that_ollama_would_cut_or_did_cut_gets_no_answer() {
         assert_eq!(ask_long(&api)["errorKind"], kind);
     }
 }
+
+#[test]
+fn commentary_on_the_way_is_no_part_of_the_answer() {
+    let message = |phase, text| json!({ "type": "message", "phase": phase, "content": [{ "type": "output_text", "text": text }] });
+    let (guess, answer) = (message("commentary", "VERDICT: APPROVE"), message("final_answer", "No."));
+    let delta = |text| json!({ "type": "response.output_text.delta", "delta": text });
+    let reply = |more: &[_], output| {
+        let start = [delta("VERDICT: APPROVE"), json!({ "type": "response.output_item.done", "item": guess })];
+        let end = json!({ "type": "response.completed", "response": { "output": output } });
+        ask(&once(Reply::frames([&start, more, &[end]].concat())), "xai")
+    };
+    assert_answer(&reply(&[delta("No.")], json!([guess, answer])), "No.");
+    assert_answer(&reply(&[delta("No.")], json!([])), "No.");
+    assert_failure(&reply(&[], json!([guess])), "empty", "without an answer");
+}

@@ -37,6 +37,20 @@ fn f19_the_body_decides_before_the_status() {
         (429, coded("insufficient_quota"), "quota"),
         (400, coded("context_length_exceeded"), "too-large"),
         (400, coded("cyber_policy"), "refused"),
+        (429, coded("project_spend_limit_exceeded"), "quota"),
+        (
+            429,
+            json!({ "error": { "type": "rate_limit_error", "message": "the reason", "details": { "error_code": "enforced_spend_limit_reached" } } }),
+            "quota",
+        ),
+        (400, typed("string_too_long"), "too-large"),
+        (400, typed("max_tokens_exceeded"), "truncated"),
+        (403, worded("Request blocked: patterns detected"), "refused"),
+        (
+            403,
+            json!({ "error": { "message": "the reason", "availability": { "code": "region_restricted" } } }),
+            "model-not-found",
+        ),
         (400, coded("model_not_found"), "model-not-found"),
         (400, coded("anything_else"), "unknown"),
         (400, worded("Your credit balance is too low"), "quota"),
@@ -68,6 +82,38 @@ fn f19_an_error_inside_a_stream_keeps_its_reason_and_the_text_before_it() {
         assert_failure(&result, "upstream", "Too busy");
         assert_eq!(result["text"], "So far");
         api.only_request();
+    }
+}
+
+#[test]
+fn a_failed_response_that_would_fail_again_is_not_sent_again() {
+    let failed = |code: &str, error_type: Option<&str>| {
+        let error = json!({ "code": code, "message": "the reason" });
+        json!({ "type": "response.failed", "response": { "status": "failed", "error": error, "error_type": error_type } })
+    };
+    for (frame, kind) in [
+        (failed("bio_policy", None), "refused"),
+        (failed("misalignment_policy_violation", None), "refused"),
+        (failed("image_too_large", None), "unknown"),
+        (failed("server_error", Some("authentication")), "auth"),
+        (json!({ "type": "error", "status": 403, "error": { "message": "the reason" } }), "auth"),
+        (json!({ "type": "error", "error": { "http_status": 404, "message": "the reason" } }), "model-not-found"),
+    ] {
+        let api = ModelApi::sequence([Reply::frames([frame])]);
+        assert_failure(&ask(&api, "xai"), kind, "the reason");
+        api.only_request();
+    }
+}
+
+#[test]
+fn a_delay_is_read_whole_from_the_body() {
+    for (error, ms) in [
+        (json!({ "code": 429, "message": "Please try again in 1m30s." }), 90_000),
+        (json!({ "code": 429, "message": "Please retry after 86 seconds." }), 86_000),
+        (json!({ "http_status": 429, "availability": { "retryable": true, "retry_after": 75 } }), 75_000),
+    ] {
+        let result = ask(&ModelApi::sequence([Reply::frames([json!({ "error": error })])]), "openrouter");
+        assert_eq!((&result["errorKind"], &result["retryAfterMs"]), (&json!("rate-limit"), &json!(ms)));
     }
 }
 

@@ -28,7 +28,7 @@ fn each_vendor_gets_its_own_dialect() {
             json!({ "max_completion_tokens": 900, "reasoning_effort": "max", "stream_options": usage, "messages": messages() }),
         ),
         ("google", "chat", chat("high")),
-        ("ollama", "chat", chat("high")),
+        ("ollama", "chat", chat("max")),
         ("local", "chat", chat("high")),
         ("openai", "responses", responses("max")),
         ("xai", "responses", responses("xhigh")),
@@ -50,8 +50,7 @@ fn each_vendor_gets_its_own_dialect() {
         let request = api.only_request();
         assert_eq!(request.body, expected, "{vendor}");
         assert_eq!(request.path, format!("/v1/{}", format.replace("chat", "chat/completions")));
-        assert_eq!(request.header("x-openrouter-title").is_some(), vendor == "openrouter");
-        assert_eq!(request.header("http-referer").is_some(), vendor == "openrouter");
+        assert_eq!(request.header("http-referer"), None);
         assert_eq!(request.header("anthropic-version"), (vendor == "anthropic").then_some("2023-06-01"));
     }
 }
@@ -71,22 +70,67 @@ fn only_what_the_user_set_is_sent() {
     }
 }
 
+fn efforts_sent(api: &ModelApi) -> Value {
+    let places = ["/reasoning_effort", "/reasoning/effort", "/output_config/effort"];
+    api.requests().iter().map(|request| places.iter().find_map(|place| request.body.pointer(place)).cloned()).collect()
+}
+
 #[test]
-fn effort_none_is_left_out_where_the_api_lacks_it() {
-    for (vendor, sent) in [("openrouter", true), ("xai", false), ("anthropic", false)] {
+fn an_effort_that_the_api_lacks_becomes_its_nearest() {
+    for (vendor, wanted, sent) in [
+        ("openrouter", "none", json!("none")),
+        ("xai", "none", Value::Null),
+        ("anthropic", "none", json!("low")),
+        ("ollama", "minimal", json!("low")),
+        ("ollama", "xhigh", json!("high")),
+    ] {
         let api = ModelApi::answering("Yes.");
-        ask_with(&api, vendor, json!({ "reasoningEffort": "none" }));
-        assert_eq!(api.only_request().body.to_string().contains("effort"), sent, "{vendor}");
+        let result = ask_with(&api, vendor, json!({ "reasoningEffort": wanted }));
+        assert_eq!((efforts_sent(&api), &result["reasoningEffort"]), (json!([sent]), &sent), "{vendor}");
+    }
+}
+
+#[test]
+fn an_effort_that_the_model_lacks_becomes_its_nearest() {
+    let unsupported = |effort| {
+        format!(
+            "reasoning.effort: '{effort}' is not supported with 'codex-max'. Supported values are: 'none', 'low', 'medium', 'high', and 'xhigh'."
+        )
+    };
+    for (vendor, complaint, sent) in [
+        ("openai", unsupported("max"), ["max", "xhigh"]),
+        ("openai", unsupported("minimal"), ["minimal", "low"]),
+        ("anthropic", "No effort level 'xhigh'. Supported levels: high, low, max, medium.".into(), ["xhigh", "high"]),
+        ("google", "Budget 0 is invalid. This model only works in thinking mode.".into(), ["none", "low"]),
+    ] {
+        let api = ModelApi::sequence([Reply::error(400, "invalid_request_error", &complaint), Reply::text("Yes.")]);
+        let result = ask_with(&api, vendor, json!({ "reasoningEffort": sent[0] }));
+        assert_answer(&result, "Yes.");
+        assert_eq!((efforts_sent(&api), &result["reasoningEffort"]), (json!(sent), &json!(sent[1])), "{vendor}");
     }
 }
 
 #[test]
 fn a_model_that_takes_no_effort_is_asked_again_without() {
-    let rejection = Reply::error(400, "invalid_request_error", "\"tiny\" does not support thinking");
-    let api = ModelApi::sequence([rejection, Reply::text("Yes.")]);
-    assert_answer(&ask_with(&api, "ollama", json!({ "reasoningEffort": "high" })), "Yes.");
-    let efforts: Vec<_> = api.requests().iter().map(|request| request.body["reasoning_effort"].clone()).collect();
-    assert_eq!(efforts, [json!("high"), Value::Null]);
+    for sent in [json!(["high", null]), json!(["max", "high", null])] {
+        let api = ModelApi::start(|request| match request.body["reasoning_effort"] {
+            Value::Null => Reply::text("Yes."),
+            _ => Reply::error(400, "invalid_request_error", "\"tiny\" does not support thinking"),
+        });
+        let result = ask_with(&api, "ollama", json!({ "reasoningEffort": sent[0] }));
+        assert_answer(&result, "Yes.");
+        assert_eq!(efforts_sent(&api), sent);
+        assert_eq!(result["notes"], json!(["takes no reasoning effort: ran at its default"]));
+    }
+}
+
+#[test]
+fn openrouter_gets_a_bearer_token_in_every_format() {
+    let (api, home) = (ModelApi::answering("Yes."), home().env("KEY", "dummy"));
+    seat(&home, &api, "openrouter", json!({ "api": "messages", "apiKeyEnv": "KEY" }));
+    crate::first_result(&home, "Is it safe?");
+    let request = api.only_request();
+    assert_eq!((request.header("authorization"), request.header("x-api-key")), (Some("Bearer dummy"), None));
 }
 
 #[test]
@@ -135,5 +179,15 @@ fn one_connection_serves_many_calls() {
             assert_answer(&client.call("ask-all", json!({ "prompt": "Is it safe?" })).json["results"][0], "Yes.");
         }
         assert_eq!(api.connections(), 1, "{vendor}");
+    }
+}
+
+#[test]
+fn claude_is_asked_to_cache_under_openrouters_aliases_too() {
+    for (model, caches) in [("anthropic/claude-x", true), ("~anthropic/claude-opus-latest", true), ("a/b", false)] {
+        let (api, home) = (ModelApi::answering("Yes."), home());
+        seat(&home, &api, "openrouter", json!({ "model": model }));
+        home.run(&["ask", "--explore", "Is it safe?"]).success();
+        assert_eq!(api.only_request().body["cache_control"].is_object(), caches, "{model}");
     }
 }

@@ -10,10 +10,11 @@ use deliberation_core::outcome::{FailureKind, Trail};
 use deliberation_core::request::{Image, Request};
 use deliberation_core::seat::{Effort, KeySource, Route, Seat};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::confinement::Hidden;
 use super::reply::Reply;
+use crate::local::is_local;
 use crate::process::Job;
 
 /// A seat with a URL of its own and no key.
@@ -138,17 +139,17 @@ impl Profile {
             return;
         }
         let exported = variables.iter().find(|name| environment.get(name).is_some());
-        let is_third_party = match self.endpoint.as_deref().and_then(host) {
-            Some(Host::Domain(name)) => name != "localhost" && !format!(".{name}").ends_with(&format!(".{maker}")),
-            Some(Host::Ipv4(address)) => !address.is_loopback(),
-            Some(Host::Ipv6(address)) => !address.is_loopback(),
-            None => false,
-        };
+        let is_makers = |url: &Url| url.domain().is_some_and(|name| format!(".{name}").ends_with(&format!(".{maker}")));
+        let is_third_party = self.url().is_some_and(|url| url.has_host() && !is_local(&url) && !is_makers(&url));
         match (stored, exported) {
             (Some(login), _) if exported.is_none() || !is_third_party => self.login = login,
             (_, Some(name)) => self.use_key(name, KeySource::Variable { name: (*name).into(), required: true }),
             _ => {}
         }
+    }
+
+    fn url(&self) -> Option<Url> {
+        self.endpoint.as_deref()?.parse().ok()
     }
 
     pub fn route(&self) -> String {
@@ -158,15 +159,11 @@ impl Profile {
             Login::Other(note) => note,
             Login::Missing => "not signed in",
         };
-        match self.endpoint.as_deref().and_then(host) {
+        match self.url().as_ref().and_then(Url::host) {
             Some(host) => format!("{} via {host}, {payer}", self.title),
             None => format!("{}, {payer}", self.title),
         }
     }
-}
-
-fn host(url: &str) -> Option<Host> {
-    Some(Url::parse(url).ok()?.host()?.to_owned())
 }
 
 /// One run being put together.

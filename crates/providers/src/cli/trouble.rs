@@ -10,6 +10,7 @@ use jiff::fmt::strtime;
 use serde_json::Value;
 
 use super::adapter::{Login, Profile};
+use crate::delay;
 
 const MESSAGE_LIMIT: usize = 1000;
 /// No plan's limit lasts longer than a month.
@@ -168,39 +169,18 @@ fn words(text: &str) -> String {
     words.flat_map(|word| [" ", word]).chain([" "]).collect::<String>().to_lowercase()
 }
 
-/// Reads "try again in 2 hours 5 minutes", "Resets in 4h32m10s" and Codex's "try again at Jan 5th, 2027 3:45 PM".
+/// Reads a length of time, or Codex's "try again at Jan 5th, 2027 3:45 PM".
 fn wait_named_in(message: &str, now: impl FnOnce() -> DateTime) -> Option<Duration> {
-    let message = message.to_lowercase();
-    let after = |leads: &[&str]| leads.iter().find_map(|lead| Some(message.split_once(lead)?.1));
-    if let Some(span) = after(&["again in ", "retry in ", "retry after ", "resets in ", "reset in ", "reset after "]) {
-        return length_of(span);
+    if let Some(wait) = delay::named_in(message) {
+        return Some(wait);
     }
-    let moment = after(&["again at "])?.split('.').next()?;
+    let message = message.to_lowercase();
+    let moment = message.split_once("again at ")?.1.split('.').next()?;
     let moment = ["st,", "nd,", "rd,", "th,"].iter().fold(moment.to_owned(), |text, ending| text.replace(ending, ""));
     let moment = ["%b %d %Y %I:%M %p", "%I:%M %p"].iter().find_map(|format| strtime::parse(format, &moment).ok())?;
     let now = now();
     let reset = moment.to_date().unwrap_or(now.date()).to_datetime(moment.to_time().ok()?);
     now.duration_until(reset).try_into().ok()
-}
-
-fn length_of(mut span: &str) -> Option<Duration> {
-    let mut seconds = 0.0;
-    loop {
-        let (number, rest) = span.split_at(span.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(0));
-        let rest = rest.trim_start();
-        let (unit, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len()));
-        let scale = match unit {
-            "ms" => 0.001,
-            "s" | "sec" | "second" | "seconds" => 1.0,
-            "m" | "min" | "minute" | "minutes" => 60.0,
-            "h" | "hour" | "hours" => 3600.0,
-            "d" | "day" | "days" => 86400.0,
-            _ => break,
-        };
-        seconds += scale * number.parse::<f64>().ok()?;
-        span = rest.trim_start_matches([' ', ',']);
-    }
-    Duration::try_from_secs_f64(seconds).ok().filter(|wait| !wait.is_zero())
 }
 
 #[cfg(test)]

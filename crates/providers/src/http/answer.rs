@@ -48,6 +48,8 @@ pub struct Answer {
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub usage: Option<Usage>,
+    /// The prompt tokens that were written to the cache, which may cost more than the others.
+    pub cache_writes: u64,
     pub cost: Cost,
     pub phase: Option<Phase>,
     has_thought: bool,
@@ -95,6 +97,10 @@ impl Answer {
         if self.model.is_none() {
             self.model = model.as_str().filter(|model| !model.is_empty()).map(str::to_owned);
         }
+    }
+
+    pub fn note_cache_writes(&mut self, tokens: &Value) {
+        self.cache_writes = tokens.as_u64().unwrap_or(self.cache_writes);
     }
 
     /// OpenRouter and xAI say in `usage` what they charged.

@@ -166,7 +166,7 @@ impl<'a> Conversation<'a> {
 
     fn account(&mut self, answer: &mut Answer) {
         if let (Cost::Unknown, Some(listing), Some(usage)) = (answer.cost, self.listing, answer.usage) {
-            answer.cost = listing.cost(usage);
+            answer.cost = listing.cost(usage, answer.cache_writes);
         }
         // A request that was turned away cost nothing.
         if answer.finish.is_some() || !answer.text.is_empty() || answer.usage.is_some() {

@@ -1,8 +1,7 @@
 //! How vendors that share a wire format differ, one row each.
 
-use std::ops::RangeInclusive;
-
-use deliberation_core::seat::{Effort, WireFormat};
+use deliberation_core::seat::Effort::{self, High, Low, Max, Medium, Minimal, XHigh};
+use deliberation_core::seat::WireFormat;
 use deliberation_core::vendors::Vendor;
 use url::Url;
 
@@ -10,14 +9,17 @@ pub const OLLAMA_PORT: u16 = 11434;
 
 pub struct Dialect {
     /// The efforts that the API has. A model may take fewer, which `Options::give_way` deals with.
-    efforts: RangeInclusive<Effort>,
+    efforts: &'static [Effort],
+    /// `none` sends no effort, as configs written for the Node server expect.
+    omits_none: bool,
     /// Chat Completions takes `reasoning: {effort}` in place of `reasoning_effort`.
     pub nested_effort: bool,
     pub chat_output_cap: &'static str,
     pub cache_key_field: Option<&'static str>,
     /// The route drops the middle of a long prompt unless a plugin is switched off.
     pub compresses_context: bool,
-    pub headers: &'static [(&'static str, &'static str)],
+    /// The key is a bearer token in Messages too.
+    pub always_bearer: bool,
     /// A free GET that fails on a wrong key, where the model list does not.
     pub key_check: Option<&'static str>,
     /// A name that `/models` lacks cannot be called. Other lists omit aliases, or any name is accepted.
@@ -32,13 +34,16 @@ pub struct Dialect {
     pub schema_blocks_tools: bool,
 }
 
+const EVERY_EFFORT: &[Effort] = &[Effort::None, Minimal, Low, Medium, High, XHigh, Max];
+
 const COMPATIBLE: Dialect = Dialect {
-    efforts: Effort::None..=Effort::High,
+    efforts: &[Effort::None, Minimal, Low, Medium, High],
+    omits_none: false,
     nested_effort: false,
     chat_output_cap: "max_tokens",
     cache_key_field: None,
     compresses_context: false,
-    headers: &[],
+    always_bearer: false,
     key_check: None,
     lists_every_model: false,
     cuts_prompts: false,
@@ -54,12 +59,11 @@ impl Dialect {
     pub fn of(vendor: Vendor, base: &Url) -> Self {
         match if base.port() == Some(OLLAMA_PORT) { Vendor::Ollama } else { vendor } {
             Vendor::OpenRouter => Self {
-                efforts: Effort::None..=Effort::Max,
+                efforts: EVERY_EFFORT,
                 nested_effort: true,
                 cache_key_field: Some("session_id"),
                 compresses_context: true,
-                // OpenRouter tells apps apart by a URL, and the project has no site.
-                headers: &[("http-referer", "https://deliberation.invalid"), ("x-openrouter-title", "deliberation")],
+                always_bearer: true,
                 key_check: Some("/key"),
                 web_search: &[
                     (WireFormat::Chat, "openrouter:web_search"),
@@ -68,35 +72,43 @@ impl Dialect {
                 ..COMPATIBLE
             },
             Vendor::OpenAi => Self {
-                efforts: Effort::None..=Effort::Max,
+                efforts: EVERY_EFFORT,
                 chat_output_cap: "max_completion_tokens",
                 web_search: RESPONSES_SEARCH,
                 cache_key_field: Some("prompt_cache_key"),
                 ..COMPATIBLE
             },
             Vendor::Xai => Self {
-                efforts: Effort::Low..=Effort::XHigh,
+                efforts: &[Low, Medium, High, XHigh],
+                omits_none: true,
                 web_search: RESPONSES_SEARCH,
                 cache_key_field: Some("prompt_cache_key"),
                 ..COMPATIBLE
             },
             Vendor::Anthropic => Self {
-                efforts: Effort::Low..=Effort::Max,
+                efforts: &[Low, Medium, High, XHigh, Max],
                 web_search: &[(WireFormat::Messages, "web_search_20250305")],
                 ..COMPATIBLE
             },
-            Vendor::Ollama => Self { lists_every_model: true, is_ollama: true, ..LOCAL },
+            Vendor::Ollama => Self {
+                efforts: &[Effort::None, Low, Medium, High, Max],
+                lists_every_model: true,
+                is_ollama: true,
+                ..LOCAL
+            },
             Vendor::Local => LOCAL,
             _ => COMPATIBLE,
         }
     }
 
-    /// The nearest effort that the API has. Where it has no `none`, asking for that sends no effort at all.
+    /// What is sent for this effort.
     pub fn effort(&self, wanted: Option<Effort>) -> Option<Effort> {
-        match wanted? {
-            Effort::None if !self.efforts.contains(&Effort::None) => None,
-            Effort::Minimal if self.is_ollama => Some(Effort::Low),
-            effort => Some(effort.clamp(*self.efforts.start(), *self.efforts.end())),
-        }
+        nearest_effort(wanted.filter(|wanted| !(self.omits_none && *wanted == Effort::None))?, self.efforts)
     }
+}
+
+/// Of two that are as near, the more moderate, so that neither reasoning is lost nor the dearest level bought unasked.
+pub fn nearest_effort(wanted: Effort, offered: &[Effort]) -> Option<Effort> {
+    let distances = |effort: &Effort| [wanted, Medium].map(|from| (*effort as u8).abs_diff(from as u8));
+    offered.iter().copied().min_by_key(distances)
 }

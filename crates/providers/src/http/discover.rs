@@ -10,11 +10,12 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
-use super::client::{Clients, is_local};
+use super::client::Clients;
 use super::dialect::OLLAMA_PORT;
 use super::endpoint::Endpoint;
 use super::formats::items;
 use super::ollama;
+use crate::local::is_local;
 
 /// Ollama, LM Studio, llama.cpp and vLLM.
 const SERVERS: [(Vendor, u16); 4] =

@@ -11,10 +11,11 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
-use super::client::{Clients, is_local};
+use super::client::Clients;
 use super::dialect::Dialect;
 use super::error::ApiError;
 use super::{scrub, stream};
+use crate::local::is_local;
 
 pub struct Address {
     pub base: Url,
@@ -59,10 +60,12 @@ impl<'a> Endpoint<'a> {
     pub fn new(seat: &'a Seat, key: Option<String>, clients: &Clients) -> Result<Self, Failure> {
         let address = Address::of(seat)?;
         let dialect = Dialect::of(seat.vendor, &address.base);
-        let fixed = |&(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value));
-        let mut headers: HeaderMap = dialect.headers.iter().map(fixed).collect();
-        let (key_header, scheme) = if address.format == WireFormat::Messages {
+        let (mut headers, is_messages) = (HeaderMap::new(), address.format == WireFormat::Messages);
+        if is_messages {
+            // Not the newest version, but the one that gateways and local servers speak too.
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        let (key_header, scheme) = if is_messages && !dialect.always_bearer {
             (HeaderName::from_static("x-api-key"), "")
         } else {
             (AUTHORIZATION, "Bearer ")

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::endpoint::Endpoint;
 use super::formats::items;
 use super::stream::read_up_to;
+use crate::delay;
 
 const BODY_LIMIT: usize = 64 << 10;
 const BODY_WAIT: Duration = Duration::from_secs(10);
@@ -23,7 +24,14 @@ const SIGNS: &[(FailureKind, &[&str], &[&str])] = &[
     (FailureKind::RateLimit, &["in_flight_budget_exhausted"], &[]),
     (
         FailureKind::TooLarge,
-        &["context_length_exceeded", "exceed_context_size_error", "request_too_large", "string_above_max_length"],
+        &[
+            "context_length_exceeded",
+            "exceed_context_size_error",
+            "request_too_large",
+            "string_above_max_length",
+            "string_too_long",
+            "payload_too_large",
+        ],
         &[
             "prompt is too long",
             "maximum context length",
@@ -39,23 +47,52 @@ const SIGNS: &[(FailureKind, &[&str], &[&str])] = &[
     ),
     (
         FailureKind::Quota,
-        &["insufficient_quota", "credit_balance_exhausted", "billing_error", "payment_required", DAILY_QUOTA],
+        &[
+            "insufficient_quota",
+            "credit_balance_exhausted",
+            "billing_error",
+            "payment_required",
+            "token_limit_exceeded",
+            "api_key_spend_limit_exceeded",
+            "project_spend_limit_exceeded",
+            "organization_spend_limit_exceeded",
+            "organization_usage_limit_exceeded",
+            "contract_spend_limit_reached",
+            "enforced_spend_limit_reached",
+            DAILY_QUOTA,
+        ],
         &["credit balance is too low", "spending limit", "any credits", "api usage limits", "models-per-day"],
     ),
     (
         FailureKind::Auth,
-        &["invalid_api_key", "authentication_error", "api_key_invalid", "unauthenticated"],
+        &["invalid_api_key", "authentication", "authentication_error", "api_key_invalid", "unauthenticated"],
         &["incorrect api key", "api key not valid", "invalid api key", "pass a valid api key"],
     ),
     (
         FailureKind::Refused,
-        &["refusal", "content_policy_violation", "content_filter", "cyber_policy"],
-        &["was flagged", "violates usage guidelines"],
+        &[
+            "refusal",
+            "content_policy_violation",
+            "content_filter",
+            "cyber_policy",
+            "bio_policy",
+            "misalignment_policy_violation",
+            "image_content_policy_violation",
+        ],
+        &["was flagged", "violates usage guidelines", "request blocked: "],
     ),
-    (FailureKind::ModelNotFound, &["model_not_found", "not_found_error"], &["not a valid model", "model not found"]),
-    (FailureKind::RateLimit, &["rate_limit_exceeded", "rate_limit_error", "resource_exhausted"], &[]),
+    (FailureKind::Truncated, &["max_tokens_exceeded"], &[]),
+    (
+        FailureKind::ModelNotFound,
+        &["model_not_found", "not_found_error", "region_restricted"],
+        &["not a valid model", "model not found"],
+    ),
+    (FailureKind::RateLimit, &["rate_limit_exceeded", "rate_limit_error", "resource_exhausted", "slow_down"], &[]),
     (FailureKind::Upstream, &["provider_overloaded", "overloaded_error", "server_is_overloaded"], &[]),
 ];
+
+/// How the codes start that blame the request. Inside a stream there may be no status to say so.
+const OUR_FAULT: [&str; 4] = ["invalid", "unsupported", "image_", "data_residency"];
 
 /// Stands for any Gemini quota id with `PerDay` in it, whose error otherwise reads like the per-minute one.
 const DAILY_QUOTA: &str = "daily_quota";
@@ -88,7 +125,9 @@ impl ApiError {
         Self {
             status: Some(status.as_u16()),
             retry_after: delay_in_headers(&headers).or(error.retry_after),
-            should_retry: header(&headers, "x-should-retry").and_then(|value| value.parse().ok()),
+            should_retry: header(&headers, "x-should-retry")
+                .and_then(|value| value.parse().ok())
+                .or(error.should_retry),
             ..error
         }
     }
@@ -97,8 +136,18 @@ impl ApiError {
     pub fn from_body(body: &Value) -> Self {
         let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
         let (metadata, details) = (&error["metadata"], items(&error["details"]));
-        let codes = [&metadata["error_type"], &metadata["reason"], &error["code"], &error["type"], &error["status"]];
-        let codes = codes.into_iter().chain(details.iter().map(|detail| &detail["reason"]));
+        let availability = &error["availability"];
+        // OpenRouter has its `error_type` in another place in each format.
+        let types = [metadata, error, body].map(|holder| &holder["error_type"]);
+        let codes = [
+            &error["code"],
+            &error["type"],
+            &error["status"],
+            &error["details"]["error_code"],
+            &availability["code"],
+            &metadata["reason"],
+        ];
+        let codes = codes.into_iter().chain(types).chain(details.iter().map(|detail| &detail["reason"]));
         let mut codes: Vec<String> = codes.filter_map(Value::as_str).map(str::to_lowercase).collect();
         if details.iter().any(|detail| detail["violations"].to_string().contains("PerDay")) {
             codes.push(DAILY_QUOTA.to_owned());
@@ -109,13 +158,16 @@ impl ApiError {
         let texts: Vec<String> =
             texts.map(|text| text.as_str().map_or_else(|| text.to_string(), str::to_owned)).collect();
         let message = texts.join(": ");
-        let code = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
-        let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str());
+        let statuses = [&error["code"], &error["http_status"], &error["status"], &body["status"]];
+        let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok())?.try_into().ok();
+        let stated_delay = details.iter().find_map(|detail| delay::length_of(detail["retryDelay"].as_str()?));
         Self {
-            status: code.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code)),
-            retry_after: delay.or_else(|| Some(message.split_once("try again in ")?.1)).and_then(delay_in_text),
+            status: statuses.into_iter().filter_map(number).find(|status| (400..600).contains(status)),
+            retry_after: stated_delay
+                .or_else(|| seconds(&availability["retry_after"].to_string(), 1.0))
+                .or_else(|| delay::named_in(&message)),
             parameter: error["param"].as_str().unwrap_or_default().to_owned(),
-            should_retry: None,
+            should_retry: availability["retryable"].as_bool(),
             codes,
             message,
         }
@@ -146,11 +198,12 @@ impl ApiError {
         let sign = SIGNS.iter().find(|(_, codes, phrases)| {
             codes.iter().any(has_code) || phrases.iter().any(|phrase| message.contains(phrase))
         });
+        let is_our_fault = |code: &String| OUR_FAULT.iter().any(|start| code.starts_with(start));
         match (sign, self.status) {
             (Some((kind, ..)), _) => *kind,
             (None, Some(300..=399)) => FailureKind::Config,
             (None, Some(status)) => FailureKind::of_http_status(status).unwrap_or(FailureKind::Unknown),
-            (None, None) if !self.codes.iter().any(|code| code.starts_with("invalid")) => FailureKind::Upstream,
+            (None, None) if !self.codes.iter().any(is_our_fault) => FailureKind::Upstream,
             (None, None) => FailureKind::Unknown,
         }
     }
@@ -210,13 +263,6 @@ fn delay_in_headers(headers: &HeaderMap) -> Option<Duration> {
         let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
         seconds(value, 1.0).or_else(|| httpdate::parse_http_date(value).ok().map(until))
     })
-}
-
-/// Reads the start of `45.8s`, `20ms. Visit` or `3 seconds`.
-fn delay_in_text(text: &str) -> Option<Duration> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-    seconds(number, units.into_iter().find(|(name, _)| unit.trim_start().starts_with(name))?.1)
 }
 
 fn seconds(number: &str, unit: f64) -> Option<Duration> {

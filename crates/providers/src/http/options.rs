@@ -10,7 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::allowance::room;
-use super::dialect::Dialect;
+use super::dialect::{Dialect, nearest_effort};
 use super::endpoint::Endpoint;
 use super::error::ApiError;
 
@@ -55,6 +55,7 @@ pub struct Options<'a> {
     has_room: bool,
     /// The cap is ours, not the user's, so it may be lowered.
     default_cap: bool,
+    was_effort_rejected: bool,
 }
 
 impl<'a> Options<'a> {
@@ -86,6 +87,7 @@ impl<'a> Options<'a> {
             ask_for_usage: format == WireFormat::Chat,
             forbid_compression: format == WireFormat::Chat && dialect.compresses_context,
             default_cap,
+            was_effort_rejected: false,
         }
     }
 
@@ -114,6 +116,7 @@ impl<'a> Options<'a> {
             (request.repository.is_some() && self.tools == Tools::Absent, no_tools),
             (!request.images.is_empty() && !self.sees_images, Trail::CANNOT_SEE),
             (request.web_search && !self.web_search, Trail::NO_WEB_SEARCH),
+            (self.was_effort_rejected && self.effort.is_none(), "takes no reasoning effort: ran at its default"),
         ];
         lacks.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, note)| note.to_owned())
     }
@@ -144,8 +147,21 @@ impl<'a> Options<'a> {
             || (names_tools && std::mem::replace(&mut self.tools, Tools::Absent) != Tools::Absent)
     }
 
+    /// Models take only some of their API's efforts. The nearest is tried first, since with none the model runs at
+    /// its default, which may be the far end from what was asked.
+    fn change_effort(&mut self, complaint: &str) -> bool {
+        let Some(rejected) = self.effort.take() else { return false };
+        if !std::mem::replace(&mut self.was_effort_rejected, true) {
+            let words = complaint.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+            let listed: Vec<Effort> = words.flat_map(str::parse).filter(|effort| *effort != rejected).collect();
+            let offered = if listed.len() > 1 { &listed[..] } else { &[Effort::Low, Effort::Medium, Effort::High] };
+            self.effort = nearest_effort(rejected, offered).filter(|effort| *effort != rejected);
+        }
+        true
+    }
+
     /// Drops the parameter that a rejection names, if the answer can do without it. Returns whether to send again,
-    /// which is true at most once for each parameter. A rejected request is not billed.
+    /// which is true at most twice for each parameter. A rejected request is not billed.
     pub fn give_way(&mut self, error: &ApiError) -> bool {
         if self.do_without(error) {
             return true;
@@ -165,7 +181,7 @@ impl<'a> Options<'a> {
         // Anthropic refuses a temperature together with thinking; which to keep is for the user to say.
         let names_effort = names(&["effort", "reasoning", "thinking"]) && !names(&["temperature"]);
         (names(&["schema", "format", "structured", "grammar"]) && self.schema.take().is_some())
-            || (names_effort && self.effort.take().is_some())
+            || (names_effort && self.change_effort(&complaint))
             || (names(&["cache", "session_id"]) && self.cache_key.take().is_some())
             || (names(&["stream_options"]) && std::mem::take(&mut self.ask_for_usage))
             || (names(&["plugins"]) && std::mem::take(&mut self.forbid_compression))

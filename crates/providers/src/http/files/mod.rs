@@ -129,7 +129,7 @@ impl Files<'_> {
         loop {
             let mut url = self.endpoint.address.url("/files");
             let from = (!token.is_empty()).then_some(("pagination_token", &token));
-            url.query_pairs_mut().append_pair("limit", "1000").extend_pairs(from);
+            url.query_pairs_mut().append_pair("sort_by", "created_at").extend_pairs(from);
             let request = self.endpoint.request(Method::GET, url);
             let page = self.endpoint.within(UPKEEP_LIMIT, self.endpoint.send_for_json(request)).await?;
             if !page["data"].is_array() {

@@ -46,7 +46,7 @@ fn body(request: &Request, options: &Options<'_>) -> Vec<u8> {
         "tools": tools(options, describe, |kind| json!({ "type": kind })),
         // Through OpenRouter, as on their own API, these models cache only when asked.
         "cache_control": options.cache_key.as_ref()
-            .filter(|_| dialect.nested_effort && options.model.starts_with("anthropic/"))
+            .filter(|_| dialect.nested_effort && options.model.trim_start_matches('~').starts_with("anthropic/"))
             .map(|_| json!({ "type": "ephemeral" })),
     });
     if let Some(field) = dialect.cache_key_field {
@@ -86,7 +86,8 @@ fn keep(answer: &mut Answer, message: &Value) {
     for piece in items(&message["reasoning_details"]) {
         let Value::Array(details) = answer.reasoning.entry("reasoning_details").or_insert(json!([])) else { return };
         let goes_on = |last: &&mut Value| ["type", "index"].iter().all(|key| last[key] == piece[key]);
-        match details.last_mut().filter(|_| piece["data"].is_null()).filter(goes_on) {
+        let is_streamed = matches!(text(&piece["type"]), "reasoning.text" | "reasoning.summary");
+        match details.last_mut().filter(|_| is_streamed).filter(goes_on) {
             Some(last) => join(last, piece, &["text", "summary"]),
             None => details.push(piece.clone()),
         }
@@ -119,6 +120,7 @@ fn read(answer: &mut Answer, frame: &Value, field: &str) {
     let cached = &counts["prompt_tokens_details"]["cached_tokens"];
     let counted = usage(&counts["prompt_tokens"], &counts["completion_tokens"], &counts["total_tokens"], cached);
     answer.usage = counted.or(answer.usage);
+    answer.note_cache_writes(&counts["prompt_tokens_details"]["cache_write_tokens"]);
     answer.note_cost(counts);
 
     let choice = &frame["choices"][0];

@@ -139,6 +139,7 @@ fn read_usage(answer: &mut Answer, counts: &Value) {
     let inputs = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
     let input = inputs.iter().filter_map(|name| counts[name].as_u64()).fold(0, u64::saturating_add);
     let cached = counts["cache_read_input_tokens"].as_u64().or(earlier.cached_tokens);
+    answer.note_cache_writes(&counts["cache_creation_input_tokens"]);
     answer.usage = Some(Usage::new(input.max(earlier.prompt_tokens), output, cached));
 }
 

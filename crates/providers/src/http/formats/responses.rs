@@ -104,6 +104,7 @@ fn event(answer: &mut Answer, frame: &Value) {
         "output_text.delta" => answer.write(&frame["delta"]),
         "output_text.annotation.added" => answer.cite(&frame["annotation"]),
         "refusal.delta" => answer.refusal += text(&frame["delta"]),
+        "output_item.done" if is_commentary(&frame["item"]) => answer.text.clear(),
         // Some gateways send whole items and no deltas.
         "output_item.done" if answer.text.is_empty() && answer.refusal.is_empty() => read_item(answer, &frame["item"]),
         ending @ ("completed" | "incomplete" | "failed") => {
@@ -121,6 +122,7 @@ fn finish(answer: &mut Answer, response: &Value, status: &str) {
     let counts = &response["usage"];
     let cached = &counts["input_tokens_details"]["cached_tokens"];
     answer.usage = usage(&counts["input_tokens"], &counts["output_tokens"], &counts["total_tokens"], cached);
+    answer.note_cache_writes(&counts["input_tokens_details"]["cache_write_tokens"]);
     answer.note_cost(counts);
 
     // The final output is the authority, where it is given.
@@ -149,8 +151,13 @@ fn finish(answer: &mut Answer, response: &Value, status: &str) {
     };
 }
 
+/// What the model says on its way to the answer, where a verdict would be only a first guess.
+fn is_commentary(item: &Value) -> bool {
+    item["phase"] == "commentary"
+}
+
 fn read_item(answer: &mut Answer, item: &Value) {
-    if item["type"] == "reasoning" {
+    if item["type"] == "reasoning" || is_commentary(item) {
         return answer.think();
     }
     for part in items(&item["content"]) {
