@@ -348,6 +348,8 @@ impl Run<'_> {
             None => (None, (seat.model.clone(), seat.effort)),
         };
         let model = outcome.model.or(planned_model);
+        // A seat that wrote anything knows what it ran at, which may be no effort at all.
+        let effort = outcome.effort.or(request.effort.or(planned_effort).filter(|_| outcome.text.is_empty()));
         let family = seat.family(model.as_deref());
         let was_turned_away = outcome.cost == Cost::Unknown
             && outcome.text.is_empty()
@@ -361,7 +363,7 @@ impl Run<'_> {
             status,
             error: outcome.failure.map(Into::into),
             ms: elapsed.as_millis() as u64,
-            reasoning_effort: outcome.effort.or(request.effort).or(planned_effort),
+            reasoning_effort: effort,
             usage: outcome.usage,
             cost: (!was_turned_away).then_some(outcome.cost),
             independent: self.caller.host.as_ref().and_then(|host| host.is_independent(&family)),

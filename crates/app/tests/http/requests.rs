@@ -119,7 +119,7 @@ fn a_model_that_takes_no_effort_is_asked_again_without() {
         });
         let result = ask_with(&api, "ollama", json!({ "reasoningEffort": sent[0] }));
         assert_answer(&result, "Yes.");
-        assert_eq!(efforts_sent(&api), sent);
+        assert_eq!((efforts_sent(&api), &result["reasoningEffort"]), (sent, &Value::Null));
         assert_eq!(result["notes"], json!(["takes no reasoning effort: ran at its default"]));
     }
 }
