@@ -106,7 +106,13 @@ impl Roster {
         self.by_slug(name).ok_or_else(|| {
             let ids = self.members.iter().filter_map(|member| member.id.as_deref());
             let names: Vec<&str> = self.members.iter().map(|member| member.seat.name.as_str()).chain(ids).collect();
-            SeatError::Unknown { name: name.to_owned(), suggestion: spelling::suggestion(name, &names) }
+            let suggestion = match (spelling::suggestion(name, &names), name.split_once(':')) {
+                (near, Some((provider, model))) if near.is_empty() && provider.parse::<Vendor>().is_ok() => {
+                    format!(" `deliberation models add {model} --provider {provider}` adds that model to the config.")
+                }
+                (near, _) => near,
+            };
+            SeatError::Unknown { name: name.to_owned(), suggestion }
         })
     }
 

@@ -10,7 +10,7 @@ use deliberation_core::secrets::files::is_secret;
 
 use super::Exit;
 use super::arguments::QuestionArguments;
-use super::ask::{caller, with_piped_input};
+use super::ask::{caller, what_to_send};
 use super::output::Output;
 use crate::render::grid::Grid;
 use crate::render::{self};
@@ -42,7 +42,7 @@ pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Res
     let Arguments { plan, plan_file, max_rounds, synthesize, out, question } = arguments;
     let plan = match plan_file {
         Some(path) => read_plan(&path)?,
-        None => with_piped_input(plan.join(" ")).await?,
+        None => what_to_send(plan, "plan", "--plan-file").await?,
     };
     let cannot_write = |path: &Path, why: String| Error::Argument(format!("Cannot write {}: {why}.", path.display()));
     let is_in_a_folder = |path: &Path| service.environment.absolute(path).parent().is_some_and(Path::is_dir);

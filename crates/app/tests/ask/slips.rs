@@ -15,6 +15,7 @@ fn a_files_name_is_not_sent_in_place_of_the_file() {
     let home = home_with(&api, &["a", "b"]);
     home.write("my plan.rst", "Drop every table.");
     assert_refused(&home, &["ask", "my plan.rst"], &["is a file's name", "--file"]);
+    assert_refused(&home, &["consensus", "my plan.rst"], &["is a file's name", "--plan-file"]);
     assert_refused(&home, &["implement", "missing.md"], &["is a file's name", "--file"]);
     assert_refused(&home, &["ask"], &["There is no question", "pipe it in"]);
     assert!(api.requests().is_empty());
@@ -33,11 +34,20 @@ fn a_misspelt_value_is_an_error_that_offers_the_right_one() {
 
 #[test]
 fn a_review_is_listed_by_its_files_and_a_clean_tree_points_to_the_last_commit() {
-    let api = ModelApi::sequence([findings(json!([]))]);
+    let api = ModelApi::sequence([findings([json!({ "severity": "P2", "claim": "Terse." })])]);
     let home = home_with(&api, &["a"]).with_git();
     assert_refused(&home, &["review"], &["--commit HEAD"]);
     home.write("a.py", "one\n");
     home.write("b.py", "two\n");
-    assert_eq!(home.run(&["review"]).success().stderr, "");
+    let reviewed = home.run(&["review"]).success();
+    assert!(reviewed.stdout.starts_with("F1 P2") && reviewed.stderr.is_empty(), "{reviewed:#?}");
     assert_eq!(home.run(&["history", "--json"]).json()["runs"][0]["question"], "a.py, b.py");
+}
+
+#[test]
+fn a_seat_that_the_config_keeps_out_comes_with_the_way_in() {
+    let home = empty_home();
+    home.config(json!({ "models": { "kimi": { "provider": "openrouter", "model": "moonshotai/kimi-k2" } } }));
+    assert_refused(&home, &["panel"], &["OpenRouter records are left out", "\"openrouter\": {}"]);
+    assert_refused(&home, &["ask", "-m", "ollama:qwen3", "Q"], &["`deliberation models add qwen3 --provider ollama`"]);
 }

@@ -50,6 +50,11 @@ impl Seating<'_> {
             });
             roster.add(member.map_err(|why| Closed { name, why, is_configured: true }));
         }
+        let is_wanted =
+            |record: &ModelRecord| record.provider == Some(Vendor::OpenRouter) && record.enabled != Some(false);
+        if self.file.providers.get("openrouter").is_none() && self.file.models.values().any(is_wanted) {
+            warnings.push("the OpenRouter records are left out until `providers` has `\"openrouter\": {}`".into());
+        }
         roster
     }
 

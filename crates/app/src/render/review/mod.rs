@@ -21,7 +21,7 @@ pub fn text(reviewed: &Reviewed, page: Page) -> String {
     for finding in &review.findings {
         let severity = paint(if finding.blocks() { BAD } else { CAUTION }, finding.severity);
         let place = paint(BOLD, inert_line(&finding.place().unwrap_or_default()));
-        let _ = writeln!(text, "{severity} {place} {}", paint(DIM, inert_line(&standing(finding))));
+        let _ = writeln!(text, "{} {severity} {place} {}", finding.id, paint(DIM, inert_line(&standing(finding))));
         for (is_cited, line) in excerpt(finding, reviewed) {
             let _ = writeln!(text, "  {}", if is_cited { line } else { paint(DIM, line) });
         }
