@@ -82,5 +82,9 @@ async fn run(command: Command, service: &Arc<Service>, output: Output) -> Result
             output::print(&String::from_utf8_lossy(&script));
             Ok(Exit::Done)
         }
+        Command::Man { folder } => std::fs::create_dir_all(&folder)
+            .and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder))
+            .map(|()| Exit::Done)
+            .map_err(|error| Error::Argument(format!("Cannot write to {}: {error}.", folder.display()))),
     }
 }

@@ -78,17 +78,42 @@ impl Target {
 
 /// Hosts run a hook's command in a shell.
 pub(crate) fn shell_word(path: &str) -> String {
-    let path = if cfg!(windows) { path.replace('\\', "/") } else { path.to_owned() };
-    match path.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c)) {
-        true => path,
-        false if cfg!(windows) => format!("\"{path}\""),
+    match is_plain(path) {
+        _ if cfg!(windows) => windows_word(path),
+        true => path.into(),
         false => format!("'{}'", path.replace('\'', r"'\''")),
     }
+}
+
+fn is_plain(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || "/._-:".contains(c))
+}
+
+/// The shell may be PowerShell, cmd or Git Bash. To PowerShell a line that starts with a quote is a string and runs
+/// nothing, so only the names inside the path are quoted.
+fn windows_word(path: &str) -> String {
+    let quoted = |name: &str| match name.contains(['$', '`']) {
+        _ if is_plain(name) => name.to_owned(),
+        true => format!("'{name}'"),
+        false => format!("\"{name}\""),
+    };
+    path.split(['/', '\\']).map(quoted).collect::<Vec<_>>().join("/")
 }
 
 /// The program that a hook's command starts, where no shell is needed to tell.
 pub fn hook_program(command: &str) -> Option<String> {
     let (word, _) = command.rsplit_once(" hook ")?;
-    let program = word.trim_matches(['"', '\'']).replace(r"'\''", "'");
+    let program = if cfg!(windows) { word.replace('"', "") } else { word.trim_matches('\'').replace(r"'\''", "'") };
     (shell_word(&program) == word).then_some(program)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_windows_path_never_starts_with_a_quote() {
+        assert_eq!(windows_word(r"C:\bin\deliberation.exe"), "C:/bin/deliberation.exe");
+        assert_eq!(windows_word(r"C:\Users\Jo O'Neil\a$b\d.exe"), r#"C:/Users/"Jo O'Neil"/'a$b'/d.exe"#);
+    }
 }

@@ -69,6 +69,10 @@ pub fn basic(environment: &Environment, scratch: &Path) -> Variables {
     variables.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), scratch.into())));
     // Our own hooks and server read COUNCIL_REVIEWER, so that an adviser never starts a council of its own.
     variables.extend(["COUNCIL_REVIEWER", "NO_COLOR"].map(|name| (name.into(), "1".into())));
+    if cfg!(windows) {
+        // Else cmd, which runs npm's `.cmd` shims, would take their `node` from the repository under review.
+        variables.insert("NoDefaultCurrentDirectoryInExePath".into(), "1".into());
+    }
     variables
 }
 

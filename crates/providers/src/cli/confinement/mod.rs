@@ -140,6 +140,7 @@ fn keep_outermost(paths: &mut Vec<PathBuf>) {
     paths.dedup_by(|later, earlier| later.starts_with(earlier));
 }
 
+/// Spelt as the workspace is. On Windows the standard library's `\\?\C:` would compare unequal to its `C:`.
 pub fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -73,7 +73,7 @@ impl Scan {
     pub fn run(mut self) -> Hidden {
         self.needed = self.needed.iter().map(|path| resolved(path)).collect();
         // Both spellings count: a launcher may be a symlink from one folder into another.
-        self.programs.extend(self.programs.clone().iter().filter_map(|path| path.canonicalize().ok()));
+        self.programs.extend(self.programs.clone().iter().filter_map(|path| dunce::canonicalize(path).ok()));
         let mut found = Findings::default();
         self.search_project(&mut found);
         self.search_neighbours(&mut found);
@@ -174,7 +174,7 @@ impl Scan {
     }
 
     fn inspect_link(&self, link: &Path, name: &str, found: &mut Findings) -> Option<PathBuf> {
-        let target = link.canonicalize().ok()?;
+        let target = dunce::canonicalize(link).ok()?;
         let is_outside = !target.starts_with(&self.project);
         let is_new = is_outside && !found.links.iter().any(|earlier| target.starts_with(earlier));
         if is_new {

@@ -7,10 +7,8 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{self as system, Pid, Signal, WaitOptions};
 
-use super::KILLED;
+use super::{KILLED, SWEEP_LIMIT};
 
-/// A process that outlasts this is stuck in the kernel or belongs to another user.
-const SWEEP_LIMIT: Duration = Duration::from_secs(1);
 /// Without a subreaper, orphans are known by this variable, which they inherit.
 const MARK: &str = "DELIBERATION_SUPERVISOR";
 
