@@ -25,6 +25,7 @@ pub fn capture() -> io::Result<Environment> {
         // Windows has no state folder; there the cache folder is the local, non-roaming one.
         state_dir: folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("deliberation"),
         cache_dir: folders.cache_dir().join("deliberation"),
+        data_dir: folders.data_dir().join("deliberation"),
     };
     if let Some(path) = environment.get_os("DELIBERATION_CONFIG").map(PathBuf::from) {
         environment.config_file = environment.absolute(&path);

@@ -18,6 +18,8 @@ pub struct Environment {
     pub state_dir: PathBuf,
     /// Holds what can be fetched again.
     pub cache_dir: PathBuf,
+    /// Holds the copy of our program that hosts start, where they need one.
+    pub data_dir: PathBuf,
 }
 
 impl Environment {

@@ -252,3 +252,42 @@ fn claude_code_gets_the_plugin_and_aliases_only_when_asked() {
     run(&home, "uninstall --yes");
     assert_eq!(snapshot(&home), before);
 }
+
+/// Runs a copy of the program from where npx keeps one.
+fn from_npx(home: &Home, line: &str) -> deliberation_testkit::Output {
+    let program = home.tmp.join("_npx/1/node_modules/package/deliberation");
+    if !program.exists() {
+        // Another program writes it, since a file that one of our threads has open for writing cannot be started.
+        deliberation_testkit::run(home.program("install").args(["-D", PROGRAM]).arg(&program), "").success();
+    }
+    deliberation_testkit::run(home.program(program).args(line.split(' ')), "")
+}
+
+#[test]
+fn a_program_in_node_modules_is_copied_for_hosts_renewed_and_taken_back() {
+    let home = user();
+    let (before, copy) = (snapshot(&home), home.home.join(".local/share/deliberation/bin/deliberation"));
+    from_npx(&home, "setup cursor claude --dry-run").success();
+    assert_eq!(snapshot(&home), before);
+
+    from_npx(&home, "setup cursor claude --yes").success();
+    for file in [".cursor/mcp.json", ".cursor/hooks.json", ".claude/skills/deliberation/hooks/hooks.json"] {
+        assert_has(text(&home, file), &[copy.to_str().unwrap()]);
+        assert_lacks(text(&home, file), &["_npx"]);
+    }
+    assert_has(from_npx(&home, "setup cursor claude --yes").stdout, &["Nothing was changed."]);
+    fs::write(&copy, "an earlier version").unwrap();
+    assert_has(from_npx(&home, "setup cursor --yes").stdout, &["Changed 1 file."]);
+
+    run(&home, "uninstall claude --yes");
+    deliberation_testkit::run(home.program(&copy).args(["uninstall", "--yes"]), "").success();
+    assert_eq!(snapshot(&home), before);
+}
+
+#[test]
+fn no_host_is_pointed_at_a_copy_that_could_not_be_made() {
+    let home = user();
+    put(&home, ".local/share", "a file");
+    assert_eq!(from_npx(&home, "setup cursor --yes").code, Some(2));
+    assert!(!home.home.join(".cursor").exists());
+}

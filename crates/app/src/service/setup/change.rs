@@ -34,6 +34,9 @@ pub struct Change {
     pub(super) after: Option<String>,
     #[serde(skip)]
     pub(super) record: Option<Record>,
+    /// The program that the file is to be a copy of.
+    #[serde(skip)]
+    pub(super) original: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +61,8 @@ pub fn open(path: &Path) -> Result<(Option<Saved>, Document), Unusable> {
 impl Change {
     pub(super) fn take_back(path: &Path, record: &Record) -> Result<Self, Unusable> {
         match record {
+            Record::Program if path.exists() => Ok(Self::deletion(path)),
+            Record::Program => Ok(Self::new(path, None, None, None)),
             Record::Whole { .. } => Self::of_whole(path, Some(record), None),
             Record::Edited { .. } => Self::of_settings(path, Some(record), |_| Vec::new()),
         }
@@ -121,10 +126,22 @@ impl Change {
         Self { action: Action::Delete, ..Self::new(path, None, None, None) }
     }
 
+    pub(super) fn of_program(path: &Path, original: &Path) -> Result<Self, Unusable> {
+        let action = match path.exists() {
+            true if std::fs::read(path)? == std::fs::read(original)? => Action::Keep,
+            true => Action::Edit,
+            false => Action::Create,
+        };
+        let details = vec!["a copy of this program for hosts to start, since npm may remove its own".into()];
+        let (original, record) = (Some(original.to_owned()), Some(Record::Program));
+        Ok(Self { action, details, original, ..Self::new(path, None, None, record) })
+    }
+
     pub(super) fn write(&self) -> std::io::Result<()> {
-        match (&self.before, &self.after) {
-            (None, None) => std::fs::remove_file(&self.path),
-            (before, after) => disk::replace(&self.path, before.as_ref(), after.as_deref()),
+        match (&self.original, &self.before, &self.after) {
+            (Some(original), ..) => copy_program(original, &self.path),
+            (_, None, None) => std::fs::remove_file(&self.path),
+            (_, before, after) => disk::replace(&self.path, before.as_ref(), after.as_deref()),
         }
     }
 
@@ -135,6 +152,24 @@ impl Change {
             (_, None) => Action::Delete,
             _ => Action::Edit,
         };
-        Self { path: path.to_owned(), action, details: Vec::new(), notes: Vec::new(), before, after, record }
+        Self {
+            path: path.to_owned(),
+            action,
+            details: Vec::new(),
+            notes: Vec::new(),
+            before,
+            after,
+            record,
+            original: None,
+        }
     }
+}
+
+/// By a rename, since hosts may be running the earlier copy.
+fn copy_program(original: &Path, path: &Path) -> std::io::Result<()> {
+    let folder = path.parent().ok_or(std::io::ErrorKind::InvalidInput)?;
+    deliberation_store::create_private_folder(folder)?;
+    let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+    std::fs::copy(original, &draft)?;
+    Ok(draft.persist(path)?)
 }

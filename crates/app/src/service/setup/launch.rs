@@ -1,7 +1,7 @@
 //! How hosts are to start us: by which path, and with which of the user's variables.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use deliberation_core::config::Config;
@@ -28,14 +28,25 @@ const OUR_OWN: [&str; 9] = [
     "OPENROUTER_*",
 ];
 
+pub(super) fn as_text(program: &Path) -> Result<String, Error> {
+    let not_text = || Error::Argument(format!("Hosts cannot name {}: move it to a UTF-8 path.", program.display()));
+    dunce::simplified(program).to_str().map(str::to_owned).ok_or_else(not_text)
+}
+
 impl Service {
     /// Absolute, since an editor that was not started from a shell has another `PATH`.
     pub fn own_program(&self) -> Result<String, Error> {
         // A package manager's link outlives an upgrade, and the file behind it does not.
         let link = process::find(&self.environment, NAME).filter(|found| self.is_own_program(found));
-        let path = link.unwrap_or_else(|| self.environment.executable.clone());
-        let not_text = || Error::Argument(format!("Hosts cannot name {}: move it to a UTF-8 path.", path.display()));
-        dunce::simplified(&path).to_str().map(str::to_owned).ok_or_else(not_text)
+        as_text(link.as_ref().unwrap_or(&self.environment.executable))
+    }
+
+    /// Where hosts get a copy of the program, if they must not count on this one. `node_modules` goes with npx's cache,
+    /// with a version of Node.js or with a project, and in a project its content is the repository's to choose.
+    pub(super) fn lasting_copy(&self) -> Option<PathBuf> {
+        let program = &self.environment.executable;
+        let name = program.file_name().filter(|_| program.iter().any(|folder| folder == "node_modules"))?;
+        Some(self.environment.data_dir.join("bin").join(name))
     }
 
     fn is_own_program(&self, path: &Path) -> bool {

@@ -8,6 +8,7 @@ mod receipt;
 mod site;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use deliberation_core::config::Config;
@@ -25,6 +26,8 @@ use super::{Error, Service};
 
 /// The receipt's part for the starter config.
 const CONFIG: &str = "config";
+/// And for the copy of the program.
+const PROGRAM: &str = "program";
 
 #[derive(Clone, Default)]
 pub struct Choices {
@@ -45,7 +48,7 @@ pub struct Plan {
     receipt: Receipt,
 }
 
-/// One host, the config or the history.
+/// One host, the program, the config or the history.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Section {
@@ -105,10 +108,13 @@ impl Plan {
             }
         }
         receipt.save()?;
+        let mut has_program = true;
         for Section { name, changes, kept, problems, .. } in sections {
             kept.drain(..).for_each(|change| receipt.set(name, &change.path, change.record));
             changes.retain(|change @ Change { path, record, .. }| {
-                let written = change.write();
+                let written =
+                    if has_program { change.write() } else { Err(io::Error::other("the program was not copied")) };
+                has_program &= written.is_ok() || change.original.is_none();
                 let earlier = || old.get(name).and_then(|part| part.files.get(path)).cloned();
                 receipt.set(name, path, if written.is_ok() { record.clone() } else { earlier() });
                 written.map_err(|why| problems.push(left_alone(path, why))).is_ok()
@@ -128,7 +134,9 @@ impl Service {
         let mut receipt = Receipt::read(&self.environment.state_dir)?;
         let (config, config_section) = self.plan_config().await;
         receipt.variables.extend(self.variables_to_pass(&config));
-        let launch = Launch { program: self.own_program()?, variables: receipt.variables.iter().cloned().collect() };
+        let copy = self.lasting_copy();
+        let program = copy.as_deref().map_or_else(|| self.own_program(), launch::as_text)?;
+        let launch = Launch { program, variables: receipt.variables.iter().cloned().collect() };
 
         let mut sites = Site::all_present(&self.environment);
         if !choices.hosts.is_empty() {
@@ -137,6 +145,12 @@ impl Service {
             sites.dedup_by_key(|site| site.target.name);
         }
         let mut sections = Vec::new();
+        // It comes first, so that no host is pointed at a copy that could not be made.
+        if let Some(copy) = copy.filter(|_| !sites.is_empty()) {
+            let mut section = Section::new(PROGRAM);
+            section.add(&copy, Change::of_program(&copy, &self.environment.executable));
+            sections.push(section);
+        }
         for site in &sites {
             let part = receipt.parts.entry(site.target.name.into()).or_default();
             part.replaces_node |= choices.replaces_node;
@@ -174,7 +188,7 @@ impl Service {
         (config, section)
     }
 
-    /// With no host named, the starter config goes too.
+    /// With no host named, the starter config and the copy of the program go too.
     pub fn plan_uninstall(&self, hosts: &[&'static Target], purges: bool) -> Result<Plan, Error> {
         let mut receipt = Receipt::read(&self.environment.state_dir)?;
         let is_chosen = |name: &str| hosts.is_empty() || hosts.iter().any(|target| target.name == name);

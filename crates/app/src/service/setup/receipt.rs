@@ -16,7 +16,7 @@ const FILE_NAME: &str = "setup.json";
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
-    /// By host, and one for the starter config.
+    /// By host, and one each for the starter config and the copy of the program.
     pub parts: BTreeMap<String, Part>,
     /// Remembered, so that a run from a shell that lacks one does not take it away.
     pub variables: BTreeSet<String>,
@@ -39,6 +39,8 @@ pub struct Part {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Record {
+    /// Our copy of our own program.
+    Program,
     Whole {
         digest: String,
     },
