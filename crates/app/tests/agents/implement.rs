@@ -1,7 +1,9 @@
 //! Writers, played by shell commands in a `command` seat.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use deliberation_testkit::stand_in::{self, StandIn, assert_nothing_is_left};
 use deliberation_testkit::{Home, ModelApi, Value, json, wait_until};
@@ -122,6 +124,21 @@ fn uncommitted_work_comes_back_byte_for_byte() {
         assert_eq!(paths.map(|path| read(&home, backup.join(path))), before);
         assert!(!backup.join(".env").exists());
     }
+}
+
+#[test]
+fn backups_and_patches_are_private_and_expire_without_another_writer() {
+    let home = repository();
+    let backup = implement(&home, "echo lost >dirty.txt", &[])["backup"].take();
+    let patch = implement(&home, "echo more >>dirty.txt", &["--isolate"])["patchFile"].take();
+    let [backup, patch] = [&backup, &patch].map(|path| Path::new(path.as_str().unwrap()));
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([backup.parent().unwrap(), patch.parent().unwrap(), patch].map(mode), [0o700, 0o700, 0o600]);
+
+    let long_ago = SystemTime::now() - Duration::from_hours(31 * 24);
+    fs::File::open(backup.parent().unwrap()).unwrap().set_modified(long_ago).unwrap();
+    home.run(&["history"]).success();
+    assert!(!backup.exists() && patch.exists());
 }
 
 #[test]

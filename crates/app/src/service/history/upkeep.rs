@@ -14,7 +14,7 @@ use deliberation_core::secrets::Redactor;
 use deliberation_store::{Error, FILE_NAME, Stay, Store};
 use jiff::Timestamp;
 
-use crate::service::{Service, debug_log};
+use crate::service::{Service, debug_log, implement};
 use crate::workspace::text;
 
 /// The default of `sessions.maxAgeDays`.
@@ -64,6 +64,7 @@ impl Service {
     pub(in crate::service) fn prune(&self, Policy { retention, is_certain }: Policy) {
         let environment = Arc::clone(&self.environment);
         self.recorder.submit(move |store| {
+            implement::expire_changes(&environment.state_dir);
             if is_certain || matches!(retention, Retention::Kept { .. }) {
                 store.follow_config(&environment.config_file.to_string_lossy(), retention)?;
             }

@@ -16,6 +16,7 @@ use deliberation_core::request::{Access, Request, Turn};
 use deliberation_core::rest::Rest;
 use deliberation_core::seat::{Route, Seat};
 use deliberation_core::secrets::Redactor;
+use deliberation_providers::disk;
 use deliberation_store::{Lifetime, Text, create_private_folder};
 use serde::Serialize;
 use serde_json::json;
@@ -78,7 +79,8 @@ impl Service {
             Ok(()) if plan.isolate => self.write_apart(&plan, &run, &folder, caller).await,
             Ok(()) => self.write_in_place(&plan, &run, &folder, caller).await,
         };
-        self.tidy_changes(&folder);
+        // It stays if it holds a backup or a patch.
+        let _ = fs::remove_dir(&folder);
         let (mut result, change) = match done {
             Ok(done) => done,
             Err(error) => {
@@ -210,7 +212,7 @@ impl Service {
         let mut change = Change { isolated: true, ..watch.finish(&plan.task.1, run).await };
         let save = |patch: Vec<u8>| {
             let file = (!patch.is_empty()).then(|| folder.join(PATCH));
-            file.map(|file| fs::write(&file, patch).map(|()| file)).transpose()
+            file.map(|file| disk::replace(&file, &patch).map(|()| file)).transpose()
         };
         match copy.patch().await.map_err(std::io::Error::other).and_then(save) {
             Ok(file) => change.patch_file = file,
@@ -241,15 +243,14 @@ impl Service {
     fn changes_of(&self, run_id: &str) -> PathBuf {
         self.environment.state_dir.join(CHANGES).join(run_id)
     }
+}
 
-    /// Removes this run's folder if it is empty, and others that are old. What fails is tried again by the next run.
-    fn tidy_changes(&self, own: &Path) {
-        let _ = fs::remove_dir(own);
-        for entry in fs::read_dir(self.environment.state_dir.join(CHANGES)).into_iter().flatten().flatten() {
-            let age = entry.metadata().and_then(|folder| folder.modified()).ok().and_then(|at| at.elapsed().ok());
-            if age > Some(CHANGES_KEPT) {
-                let _ = fs::remove_dir_all(entry.path());
-            }
+/// Removes the backups and patches that have had their time. What fails is tried again later.
+pub(super) fn expire_changes(state_dir: &Path) {
+    for entry in fs::read_dir(state_dir.join(CHANGES)).into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|folder| folder.modified()).ok().and_then(|at| at.elapsed().ok());
+        if age > Some(CHANGES_KEPT) {
+            let _ = fs::remove_dir_all(entry.path());
         }
     }
 }
