@@ -8,11 +8,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, FailureKind, Phase};
 use deliberation_core::seat::{Effort, KeySource, Seat};
-use deliberation_core::secrets::files::{HOME_SECRETS, SECRET_FOLDERS, SECRET_NAMES};
+use deliberation_core::secrets::files::{SECRET_FOLDERS, SECRET_NAMES};
 use serde_json::{Value, json};
 
 use super::adapter::{ALL_TRANSIENT, Adapter, Agent, Launch, Login, Profile};
-use super::confinement::writer;
+use super::confinement::{known_secrets, writer};
 use super::reply::Reply;
 use super::settings::{self, text};
 use super::trouble::Trouble;
@@ -288,9 +288,8 @@ fn read_result(result: &Value, reply: &mut Reply) {
 fn deny_rules(launch: &Launch) -> Vec<String> {
     let (environment, profile) = (launch.environment, launch.profile);
     let names = SECRET_NAMES.iter().chain(SECRET_FOLDERS).map(|name| format!("//**/{name}"));
-    let in_home = HOME_SECRETS.iter().map(|path| environment.home.join(path));
-    let ours = [environment.config_file.clone(), environment.state_dir.clone(), "/proc".into()];
-    let places = in_home.chain(ours).chain(profile.readable.iter().chain(&profile.writable).cloned());
+    let own = profile.readable.iter().chain(&profile.writable).cloned();
+    let places = known_secrets(environment).chain(["/proc".into()]).chain(own);
     let places = places.filter(|path| !launch.request.workspace.starts_with(path)).map(|path| {
         // Claude Code spells `C:\Users` as `//c/Users`.
         let path = path.to_string_lossy();
