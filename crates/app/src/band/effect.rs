@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Step;
-use crate::render::{inert, inert_line};
+use crate::render::{council, inert, inert_line};
 use crate::service::council::CouncilState;
 use crate::service::council::turn::Verdict;
 use crate::service::run::{Event, OnEvent};
@@ -151,7 +151,7 @@ pub fn follow_check(language: Language) -> OnEvent {
 }
 
 pub fn end_check(verdict: &Verdict) {
-    if let Some(line) = verdict.line() {
+    if let Some(line) = council::verdict(verdict) {
         let outcome = verdict.outcome.unwrap_or(Outcome::NotReviewed);
         Effect::report(verdict.language, Message::Outcome(outcome), &verdict.cost, outcome.into()).send();
         log(&line);

@@ -17,7 +17,7 @@ use crate::band::effect;
 use crate::environment;
 use crate::hosts::message::{self, Unreadable};
 use crate::hosts::{HOSTS, Happening, HookEvent, HostRow};
-use crate::render::inert;
+use crate::render::{council, inert};
 use crate::service::Service;
 use crate::service::council::Watched;
 use crate::service::council::turn::Verdict;
@@ -147,7 +147,7 @@ fn in_time(
 }
 
 fn answer(host: &HostRow, verdict: &Verdict) {
-    let (line, block) = (verdict.line(), &verdict.block);
+    let (line, block) = (council::verdict(verdict), &verdict.block);
     let _ = match (host.reply(line.as_deref(), block.as_deref().map(inert).as_deref()), line) {
         (Some(reply), _) => writeln!(io::stdout(), "{reply}"),
         (None, Some(line)) => writeln!(io::stderr(), "{line}"),

@@ -8,6 +8,7 @@ use deliberation_core::outcome::Status;
 use super::{BOLD, Page, inert_line, paint};
 use crate::service::council::CouncilState;
 use crate::service::council::fresh_eyes::Consulted;
+use crate::service::council::turn::Verdict;
 
 /// How things stand after an order, line by line.
 pub fn state(state: &CouncilState, order: Order<'_>, is_global: bool) -> Vec<String> {
@@ -51,4 +52,10 @@ pub fn remarks(Consulted { result, redactions, summary, .. }: &Consulted, langua
     let notes = dependent.into_iter().chain((*redactions > 0).then_some(Message::Masked(*redactions)));
     let lines = trouble.into_iter().chain(notes.map(|note| language.say(note))).chain(summary.warnings.iter().cloned());
     lines.map(|line| inert_line(&line)).collect()
+}
+
+/// All of a check's remarks, safe for a terminal.
+pub fn verdict(verdict: &Verdict) -> Option<String> {
+    let line = format!("{} {}", verdict.language.say(Message::Name), verdict.remarks.join(" "));
+    (!verdict.remarks.is_empty()).then(|| inert_line(&line))
 }

@@ -19,7 +19,6 @@ use super::chat::{Session, Tree};
 use super::check::Occasion;
 use super::{LastCheck, Watched};
 use crate::hosts::{Happening, HookEvent, HostRow, Stop};
-use crate::render::inert_line;
 use crate::service::run::{Caller, Summary};
 use crate::service::{Error, Service};
 use crate::workspace::git::history::Work;
@@ -51,12 +50,6 @@ impl Verdict {
         let mut verdict = Self::saying(Message::Broken(&why), language);
         verdict.remarks.push(language.say(Message::HowToTurnOff));
         verdict
-    }
-
-    /// All the remarks, safe for a terminal.
-    pub fn line(&self) -> Option<String> {
-        let line = format!("{} {}", self.language.say(Message::Name), self.remarks.join(" "));
-        (!self.remarks.is_empty()).then(|| inert_line(&line))
     }
 }
 
