@@ -193,7 +193,8 @@ impl HostRow {
         path.and_then(|path| transcript::has_only_machine_prompts(path, offset)).unwrap_or_default()
     }
 
-    pub fn transcript(&self, event: &HookEvent) -> Result<Option<Transcript>, Oversized> {
-        event.transcript.as_deref().map_or(Ok(None), |path| transcript::read(self.dialect, path))
+    /// Subagents add only commands, and their records can be far longer than the chat's own.
+    pub fn transcript(&self, event: &HookEvent, with_subagents: bool) -> Result<Option<Transcript>, Oversized> {
+        event.transcript.as_deref().map_or(Ok(None), |path| transcript::read(self.dialect, path, with_subagents))
     }
 }

@@ -31,7 +31,7 @@ pub enum Oversized {
     Row,
 }
 
-pub(super) fn read(dialect: Dialect, path: &Path) -> Result<Option<Transcript>, Oversized> {
+pub(super) fn read(dialect: Dialect, path: &Path, with_subagents: bool) -> Result<Option<Transcript>, Oversized> {
     let take = match dialect {
         Dialect::Claude => Transcript::take_claude,
         Dialect::Codex => Transcript::take_codex,
@@ -44,7 +44,8 @@ pub(super) fn read(dialect: Dialect, path: &Path) -> Result<Option<Transcript>, 
         take(&mut transcript, &row?);
     }
     // Claude Code keeps its subagents' rows, and so their commands, in files of their own.
-    let subagents = fs::read_dir(path.with_extension("").join("subagents")).into_iter().flatten().flatten();
+    let subagents = with_subagents.then(|| path.with_extension("").join("subagents"));
+    let subagents = subagents.into_iter().flat_map(fs::read_dir).flatten().flatten();
     for row in subagents.filter_map(|entry| open(&entry.path())).flat_map(rows) {
         transcript.take_claude_commands(&row?);
     }

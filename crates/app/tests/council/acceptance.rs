@@ -104,3 +104,15 @@ fn a_listing_of_the_environment_is_withheld() {
     assert_has(last_sent(&api), &["$ export -p", "7 passed"]);
     assert_lacks(last_sent(&api), &["hush-hush"]);
 }
+
+#[test]
+fn subagents_records_are_read_for_acceptance_alone() {
+    for (mode, line) in [("auto", "passed"), ("accept", "transcript is larger")] {
+        let api = ModelApi::start(|_| clean());
+        let home = council(&api, mode);
+        let chat = Chat::new(&home);
+        let record = home.write(chat.transcript().with_extension("").join("subagents/one.jsonl"), "");
+        std::fs::File::create(record).unwrap().set_len(2 << 30).unwrap();
+        chat.turn("echo one > a").says(&[line]);
+    }
+}

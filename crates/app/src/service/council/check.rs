@@ -119,7 +119,7 @@ impl Service {
         subject.recheck =
             check.is_recheck.then(|| Recheck { open: chat.gate.open.clone(), turn: library.changes(&whole).0 });
 
-        let transcript = host.transcript(event).map_err(|why| Error::Argument(why.to_string()))?;
+        let transcript = host.transcript(event, is_acceptance).map_err(|why| Error::Argument(why.to_string()))?;
         let transcript = transcript.filter(|transcript| !transcript.messages.is_empty());
         let commands = transcript.as_ref().map(|transcript| transcript.commands.clone());
         subject.requests = transcript.map_or_else(|| chat.prompts.clone(), |transcript| transcript.messages);
