@@ -143,6 +143,7 @@ pub async fn run(service: &Service, command: Command, output: Output) -> Result<
             }
             let judgements = upheld.into_iter().map(|id| (id, true)).chain(dismissed.into_iter().map(|id| (id, false)));
             let run = service.annotate(run, &note.join(" "), judgements.collect()).await?;
+            output.warnings(&run.details.warnings);
             output.result(&run, |run| render::history::annotations(&run.details, output.page));
         }
         Command::Revisit { run, cwd, dry_run } => return revisit(service, run, cwd, dry_run, output).await,

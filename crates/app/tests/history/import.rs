@@ -118,3 +118,10 @@ fn f37_the_debug_log_comes_in_once_without_its_cache_hits() {
     let row = json!({ "provider": "openrouter:a", "model": "a/model", "votes": 1, "agreed": 1, "agreementRate": 1.0, "abstained": 1 });
     assert_eq!(analysis["agreement"], json!([row]));
 }
+
+#[test]
+fn a_damaged_record_is_named_when_an_annotation_is_what_imports_it() {
+    let home = former_user(&ModelApi::answering("Fine."), json!({}));
+    home.write(home.home.join(FOLDER).join("cut.json"), "{");
+    assert_has(home.run(&["annotate", "old-2", "A note"]).success().stderr, &["cut.json is damaged"]);
+}

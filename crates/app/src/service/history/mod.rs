@@ -92,7 +92,7 @@ impl Service {
             }
             _ => {}
         }
-        let id = self.show(Some(name.clone())).await?.run_id;
+        let Shown { run_id: id, details: before, .. } = self.show(Some(name.clone())).await?;
         let mut redactor = self.redactor(&config, &[]).await;
         let note = note.map(|note| json!({ "note": redactor.mask(note), "at": session::iso(Timestamp::now()) }));
         let run = id.clone();
@@ -102,7 +102,9 @@ impl Service {
             Err(deliberation_store::Error::Refused(why)) => refuse(&why),
             written => {
                 written?;
-                self.show(Some(id)).await
+                let mut shown = self.show(Some(id)).await?;
+                shown.details.warnings.splice(..0, before.warnings);
+                Ok(shown)
             }
         }
     }
