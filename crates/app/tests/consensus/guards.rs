@@ -82,7 +82,26 @@ fn f5_a_failed_seats_objection_stays_open_unless_it_was_fixed() {
             (&json!(converged), converged)
         );
         assert_has(&result["absent"], &["openrouter:a"]);
+        if converged {
+            // It is the others' vote that answers it, so they must have had it before them.
+            assert_has(&chamber.asked("b")[1].user_turns()[1], &["No rollback step", "Accepted", FIX]);
+            assert_has(&result["warnings"], &["issue 1 was approved by the others, but not by openrouter:a"]);
+        }
     }
+}
+
+#[test]
+fn f5_an_edit_answers_a_failed_seat_only_if_another_model_approves_it() {
+    let chamber = Chamber::of(&[("a", "a/model"), ("b", "b/model"), ("twin", "judge/model")], |turn| {
+        match (turn.who, turn.nth) {
+            ("a", 1) => text(OBJECT),
+            ("a", _) | ("b", 2..) => unavailable(),
+            ("ruling", _) => Some(turn.rule("accept")),
+            _ => None,
+        }
+    });
+    let result = chamber.argue();
+    assert_eq!((&result["converged"], column(&result["dissent"], "status")), (&json!(false), vec![json!("edited")]));
 }
 
 #[test]

@@ -181,7 +181,11 @@ impl Consensus {
         let alike = self.panel().filter(|peer| !self.is_independent(peer));
         let alike =
             alike.map(|peer| format!("{} is not independent: it may be the arbiter's own model", peer.who.name));
-        self.warnings.iter().cloned().chain(failed).chain(alike).collect()
+        let is_unseen = |issue: &&Issue| self.end == Some(End::Agreed) && issue.is_pressed;
+        let unseen = self.issues.iter().filter(is_unseen).map(|Issue { id, source, .. }| {
+            format!("the fix for issue {id} was approved by the others, but not by {source}, who raised it")
+        });
+        self.warnings.iter().cloned().chain(failed).chain(alike).chain(unseen).collect()
     }
 
     fn cause(&self, end: End, absent: &[Absence]) -> Option<String> {
