@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::Subcommand;
+use deliberation_core::analysis::scope;
 
 use super::Exit;
 use super::output::Output;
@@ -38,10 +39,7 @@ pub enum Action {
 }
 
 fn age(text: &str) -> Result<Duration, &'static str> {
-    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("", 1)];
-    let seconds =
-        units.iter().find_map(|(unit, seconds)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(*seconds));
-    seconds.map(Duration::from_secs).ok_or("use a whole number with s, m, h or d, such as 7d")
+    scope::age(text).ok_or("use a whole number with s, m, h or d, such as 7d")
 }
 
 pub async fn run(service: &Service, action: Action, output: Output) -> Result<Exit, Error> {

@@ -30,12 +30,16 @@ pub struct Variants {
 
 /// `90m` or `7d`; seconds without a unit.
 pub fn window(text: &str) -> Option<Duration> {
+    age(text).filter(|window| !window.is_zero() && *window <= LONGEST_WINDOW)
+}
+
+/// A whole number of seconds, or of the unit `s`, `m`, `h` or `d` after it.
+pub fn age(text: &str) -> Option<Duration> {
     let text = text.trim();
     let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
     let with_unit = units.into_iter().find_map(|(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)));
     let (number, seconds) = with_unit.unwrap_or((text, 1));
-    let window = Duration::from_secs(number.parse::<u64>().ok()?.checked_mul(seconds)?);
-    (!window.is_zero() && window <= LONGEST_WINDOW).then_some(window)
+    number.parse::<u64>().ok()?.checked_mul(seconds).map(Duration::from_secs)
 }
 
 fn calls_by_model(history: &History) -> BTreeMap<(&str, &str), usize> {
