@@ -167,6 +167,19 @@ fn a_cancelled_writer_is_ended_before_its_partial_diff_is_read() {
 }
 
 #[test]
+fn an_edit_to_a_file_that_git_is_told_to_skip_has_its_diff() {
+    for flag in ["--skip-worktree", "--assume-unchanged"] {
+        let home = repository();
+        home.git(&["update-index", flag, "clean.txt", ".gitignore"]);
+        home.write("clean.txt", "local\n");
+        let done = implement(&home, "echo two >>clean.txt; touch .gitignore", &[]);
+        assert_eq!(files(&done), ["clean.txt modified"]);
+        assert_mentions(&done["diff"], " local\n+two\n");
+        assert_mentions(&implement(&home, "rm clean.txt", &[])["diff"], "-local\n-two\n");
+    }
+}
+
+#[test]
 fn a_writer_is_not_retried() {
     let home = repository();
     let command = ["sh", "-c", "echo again >>tries.txt; echo 'status 503' >&2; exit 1"];

@@ -1,6 +1,6 @@
 //! A workspace before and after a writer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use deliberation_core::change::{Change, ChangedFile, Status};
@@ -13,7 +13,7 @@ use deliberation_core::secrets::files::is_secret;
 use crate::service::run::Run;
 use crate::service::{Error, off_thread};
 use crate::workspace::backup::Backup;
-use crate::workspace::git::library::{Edits, LARGEST_TEXT, Library};
+use crate::workspace::git::library::{Edit, Edits, LARGEST_TEXT, Library};
 use crate::workspace::git::snapshot::{Project, Snapshot};
 use crate::workspace::git::{GitError, common_folder};
 use crate::workspace::inventory::Inventory;
@@ -29,6 +29,8 @@ pub struct Watch<'a> {
     before: Snapshot,
     inventory: Inventory,
     backup: Option<(Backup, PathBuf)>,
+    /// Whether git holds the content of each file in its index.
+    tracked: HashMap<PathBuf, bool>,
 }
 
 impl<'a> Watch<'a> {
@@ -39,12 +41,13 @@ impl<'a> Watch<'a> {
     ) -> Result<Self, Error> {
         let project = Project { environment, top: &workspace.top };
         let before = project.snapshot(None, &mut library).await?;
-        Ok(Self { project, workspace, library, before, inventory: inventory(workspace).await, backup: None })
+        let (inventory, tracked) = (inventory(workspace).await, project.tracked(&before).await?);
+        Ok(Self { project, workspace, library, before, inventory, backup: None, tracked })
     }
 
     /// Returns what the writer must not change, since it could not be given back.
     pub async fn back_up(&mut self, folder: PathBuf, run: &Run<'_>) -> Result<Vec<PathBuf>, Error> {
-        let tracked = self.project.tracked(&self.before).await?;
+        let tracked = self.tracked.clone();
         let uncommitted = self.before.versions().map(|(path, _)| path.into());
         let files = uncommitted.chain(self.inventory.files.keys().chain(tracked.keys()).cloned()).collect();
         let (workspace, to) = (self.workspace.clone(), folder.clone());
@@ -72,15 +75,20 @@ impl<'a> Watch<'a> {
             overwritten = off_thread(move || backup.settle()).await;
             change.backup = (!overwritten.is_empty()).then_some(folder);
         }
-        let (edits, after) = match self.edits().await {
+        let (mut edits, after) = match self.edits().await {
             Ok((edits, after)) => (edits, Some(after)),
             Err(error) => {
                 run.warn(format!("the diff could not be made: {error}"));
                 (Edits::new(), None)
             }
         };
+        if let Some(after) = &after {
+            let touched = self.inventory.touched(&now).into_iter().cloned().collect();
+            self.add_unseen_by_git(&mut edits, touched, after, change.backup.as_deref());
+        }
         let sent = request.turns.iter().map(|turn| &*turn.text).chain([&*request.instructions]);
         let placeholders = Redactor::placeholders_in(sent);
+        edits.retain(|_, edit| edit.old != edit.new);
         let (texts, skipped) = self.library.changes(&edits);
         texts.iter().for_each(|text| change.add_text(text, &placeholders));
 
@@ -111,6 +119,21 @@ impl<'a> Watch<'a> {
         }
         change.files.sort_by(|one, other| one.file.cmp(&other.file));
         change
+    }
+
+    /// Git reports no edit to a file that it was told to skip or to assume unchanged. The backup has its old text.
+    fn add_unseen_by_git(&mut self, edits: &mut Edits, touched: Vec<PathBuf>, after: &Snapshot, backup: Option<&Path>) {
+        let seen: BTreeSet<&String> = self.before.versions().chain(after.versions()).map(|(path, _)| path).collect();
+        for path in touched.iter().filter(|path| self.tracked.get(*path) == Some(&false) && !seen.contains(&name(path)))
+        {
+            let (file, earlier) = (name(path), backup.map(|folder| folder.join(path)));
+            let old = earlier.and_then(|earlier| self.library.add_file(&file, &earlier));
+            // With no copy kept, a file that was there has not changed.
+            if old.is_some() || !self.inventory.files.contains_key(path) {
+                let new = self.library.add_file(&file, &self.workspace.top.join(path));
+                edits.entry(file).or_insert(Edit { old, new });
+            }
+        }
     }
 
     async fn edits(&mut self) -> Result<(Edits, Snapshot), GitError> {

@@ -11,7 +11,7 @@ use deliberation_core::environment::Environment;
 use deliberation_core::review::skip::{self, Why};
 use serde::{Deserialize, Serialize};
 
-use super::library::{LARGEST_TEXT, Library, Version, decode};
+use super::library::{Content, LARGEST_TEXT, Library, Version, decode};
 use super::status::Status;
 use super::{Git, GitError, Tree, common_folder};
 use crate::workspace::text;
@@ -172,11 +172,7 @@ impl<'a> Project<'a> {
             {
                 return Err(opaque(why));
             }
-            let bytes = read(&self.top.join(path), metadata).map_err(|_| opaque(Why::Unreadable))?;
-            let content = decode(&bytes).map_err(|version| match version {
-                Version::Opaque(why, _) if bytes.len() > LARGEST_TEXT => opaque(why),
-                version => version,
-            });
+            let content = content(&self.top.join(path), metadata);
             spent += content.as_ref().map_or(0, |content| content.text.len() as u64);
             content
         };
@@ -263,6 +259,24 @@ pub(super) fn submodules(folder: &Path, prefix: &str) -> Vec<String> {
     let settings = list.iter().flat_map(|list| list.text.lines()).filter_map(|line| line.split_once('='));
     let paths = settings.filter(|(key, _)| key.trim() == "path");
     paths.map(|(_, path)| format!("{prefix}{}/", path.trim().trim_matches(['"', '/']))).collect()
+}
+
+impl Library {
+    /// A file that no snapshot holds, as it lies at `place`. `None` if there is none.
+    pub fn add_file(&mut self, path: &str, place: &Path) -> Option<Version> {
+        let metadata = place.symlink_metadata().ok()?;
+        let unread = skip::by_name(path).map(|why| Err(Version::Opaque(why, stamp(&metadata))));
+        self.add_all(vec![unread.unwrap_or_else(|| content(place, &metadata))]).pop()
+    }
+}
+
+fn content(path: &Path, metadata: &Metadata) -> Result<Content, Version> {
+    let opaque = |why| Version::Opaque(why, stamp(metadata));
+    let bytes = read(path, metadata).map_err(|_| opaque(Why::Unreadable))?;
+    decode(&bytes).map_err(|version| match version {
+        Version::Opaque(why, _) if bytes.len() > LARGEST_TEXT => opaque(why),
+        version => version,
+    })
 }
 
 /// A symlink is never followed: as in git, its content is where it leads.
