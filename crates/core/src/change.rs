@@ -68,15 +68,11 @@ impl Status {
 
 impl Change {
     /// `placeholders` are those that the writer was sent.
-    pub fn add_text(&mut self, FileChange { path, old, new }: &FileChange, placeholders: &[String]) {
+    pub fn add_text(&mut self, change @ FileChange { path, old, new, .. }: &FileChange, placeholders: &[String]) {
         let [before, after] = [old, new].map(|text| text.as_deref().unwrap_or_default());
         // Past this, the diff is still right, only longer than it need be.
         let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
-        let name = |side: &str, exists: bool| match exists {
-            true => format!("{side}/{}", path.replace(char::is_control, "\u{fffd}")),
-            false => "/dev/null".into(),
-        };
-        self.diff += &diff.unified_diff().header(&name("a", old.is_some()), &name("b", new.is_some())).to_string();
+        self.diff.extend([change.header(), diff.unified_diff().to_string()]);
         let count = |tag| diff.iter_all_changes().filter(|line| line.tag() == tag).count();
         let has_landed =
             |placeholder: &&String| after.matches(*placeholder).count() > before.matches(*placeholder).count();

@@ -80,7 +80,7 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 fn change(path: usize, old: &str, new: &str) -> FileChange {
-    FileChange { path: format!("file{path}"), old: Some(old.into()), new: Some(new.into()) }
+    FileChange { path: format!("file{path}"), old: Some(old.into()), new: Some(new.into()), made_executable: None }
 }
 
 proptest! {

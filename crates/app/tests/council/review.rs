@@ -42,7 +42,7 @@ fn u4_an_empty_or_wrong_range_is_no_pass() {
     refused(&["--commit=--output=x"], &["names no commit"]);
     refused(&["--accept", "missing.md"], &["missing.md"]);
     home.write("logo.png", [0, 1, 2]);
-    shell(&home, "chmod +x pay.py");
+    shell(&home, "sed -i 's/$/\\r/' pay.py");
     refused(&[], &["logo.png (binary)", "pay.py (same-text)"]);
     assert!(api.requests().is_empty());
 }

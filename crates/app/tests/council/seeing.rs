@@ -199,3 +199,25 @@ fn committing_what_was_already_checked_is_no_new_work() {
     chat.turn("echo one > a; echo one > Cargo.lock; head -c 9 /dev/zero > logo.png").says(&["passed (1 file"]);
     assert_eq!(chat.turn("git add -A; git commit -m all"), Verdict::Silent);
 }
+
+#[test]
+fn a_change_of_mode_alone_is_checked_and_can_block() {
+    let lost = json!({ "severity": "P1", "file": "run", "quote": "new mode 100644", "claim": "It no longer starts." });
+    let api = ModelApi::start(move |request| match request.all_text().contains("old mode 100755") {
+        true => findings([lost.clone()]),
+        false => clean(),
+    });
+    let home = council(&api, "auto");
+    let chat = Chat::new(&home);
+    chat.turn("echo true > run; chmod +x run").says(&["passed"]);
+    assert_eq!(chat.turn("git add -A; git commit -m run"), Verdict::Silent);
+    assert_has(chat.turn("chmod -x run").blocks(), &["It no longer starts."]);
+    shell(&home, "chmod +x run");
+    chat.stop("Fixed.").says(&["passed"]);
+
+    // Where the file system has no modes, git's own record counts.
+    shell(&home, "git config core.fileMode false");
+    chat.turn("echo true > other; chmod +x other pay.py").says(&["passed (1 file"]);
+    assert_eq!(chat.turn("git add -A; git commit -m other"), Verdict::Silent);
+    chat.turn("git update-index --chmod=-x run; git commit -m mode").blocks();
+}

@@ -18,6 +18,8 @@ pub struct FileChange {
     pub path: String,
     pub old: Option<Arc<str>>,
     pub new: Option<Arc<str>>,
+    /// Whether it is executable now, if that has changed.
+    pub made_executable: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,13 +51,26 @@ impl FileChange {
         lines
     }
 
-    /// Unified diffs that together hold the whole change, each within `limit` bytes unless one line is longer.
-    pub fn pieces(&self, limit: usize) -> Vec<String> {
+    /// In git's words, and empty if the mode is as it was.
+    pub(super) fn mode_lines(&self) -> &'static str {
+        match self.made_executable {
+            Some(true) => "old mode 100644\nnew mode 100755\n",
+            Some(false) => "old mode 100755\nnew mode 100644\n",
+            None => "",
+        }
+    }
+
+    pub(crate) fn header(&self) -> String {
         let side = |text: &Option<Arc<str>>, prefix: &str| match text {
             Some(_) => format!("{prefix}/{}", self.path.replace(char::is_control, "\u{fffd}")),
             None => "/dev/null".to_owned(),
         };
-        let header = format!("--- {}\n+++ {}\n", side(&self.old, "a"), side(&self.new, "b"));
+        format!("{}--- {}\n+++ {}\n", self.mode_lines(), side(&self.old, "a"), side(&self.new, "b"))
+    }
+
+    /// Unified diffs that together hold the whole change, each within `limit` bytes unless one line is longer.
+    pub fn pieces(&self, limit: usize) -> Vec<String> {
+        let header = self.header();
         let lines = self.lines();
         let (mut pieces, mut piece) = (Vec::new(), header.clone());
         for hunk in hunks(&lines) {

@@ -122,6 +122,11 @@ impl Evidence {
 
 impl File<'_> {
     fn find(&self, spellings: &[String], near: Option<u32>) -> Option<Evidence> {
+        let in_mode = || in_text(Source::Code, self.change.mode_lines(), spellings);
+        self.in_lines(spellings, near).or_else(|| Some(Evidence { file: Some(self.change.path.clone()), ..in_mode()? }))
+    }
+
+    fn in_lines(&self, spellings: &[String], near: Option<u32>) -> Option<Evidence> {
         let lines = self.lines.get_or_init(|| self.change.lines());
         self.views.iter().zip([Some('-'), None, Some('+')]).find_map(|(view, hidden)| {
             let is_shown = |line: &&Line<'_>| Some(line.mark) != hidden;

@@ -130,7 +130,7 @@ impl Subject {
             let is_generated = (file.old.is_some() || !has_deletions)
                 && [&file.old, &file.new].into_iter().flatten().all(|text| skip::has_generated_mark(text));
             let mut leave_out = |why| skipped.push(Skipped { file: file.path.clone(), why });
-            let is_same = file.old == file.new;
+            let is_same = file.old == file.new && file.made_executable.is_none();
             if is_same || is_generated {
                 leave_out(if is_same { Why::SameText } else { Why::Generated });
                 continue;

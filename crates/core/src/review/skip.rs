@@ -27,7 +27,7 @@ pub enum Why {
     Binary,
     Generated,
     Submodule,
-    /// Only its mode, encoding or line endings changed.
+    /// Only its encoding or line endings changed.
     SameText,
     /// A document that the user named, which reviewers cannot be sent.
     NotAttached,

@@ -187,7 +187,7 @@ impl Service {
         let versions = project.read_after(&assignment.after, &paths, library).await?;
         let file = |(path, version)| {
             let text = library.text(&version).ok().cloned();
-            text.is_some().then(|| FileChange { path, old: text.clone(), new: text })
+            text.is_some().then(|| FileChange { path, old: text.clone(), new: text, made_executable: None })
         };
         Ok(versions.into_iter().filter_map(file).collect())
     }

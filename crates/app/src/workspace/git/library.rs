@@ -17,6 +17,8 @@ pub const LARGEST_TEXT: usize = 4 << 20;
 pub enum Version {
     /// The key of a text in the library.
     Text(String),
+    /// The same, of a file that may be run.
+    Executable(String),
     /// Not held, with something that changes when the file does.
     Opaque(Why, String),
 }
@@ -27,7 +29,15 @@ impl Version {
     }
 
     pub fn key(&self) -> Option<&str> {
-        if let Self::Text(key) = self { Some(key) } else { None }
+        if let Self::Text(key) | Self::Executable(key) = self { Some(key) } else { None }
+    }
+
+    pub fn with_mode(self, is_executable: bool) -> Self {
+        match self {
+            Self::Text(key) | Self::Executable(key) if is_executable => Self::Executable(key),
+            Self::Executable(key) => Self::Text(key),
+            other => other,
+        }
     }
 }
 
@@ -36,6 +46,16 @@ impl Version {
 pub struct Edit {
     pub old: Option<Version>,
     pub new: Option<Version>,
+}
+
+impl Edit {
+    fn made_executable(&self) -> Option<bool> {
+        match (&self.old, &self.new) {
+            (Some(Version::Text(_)), Some(Version::Executable(_))) => Some(true),
+            (Some(Version::Executable(_)), Some(Version::Text(_))) => Some(false),
+            _ => None,
+        }
+    }
 }
 
 /// By path.
@@ -87,7 +107,7 @@ impl Library {
 
     pub fn text(&self, version: &Version) -> Result<&Arc<str>, Why> {
         match version {
-            Version::Text(key) => self.texts.get(key).ok_or(Why::Unreadable),
+            Version::Text(key) | Version::Executable(key) => self.texts.get(key).ok_or(Why::Unreadable),
             Version::Opaque(why, _) => Err(*why),
         }
     }
@@ -98,10 +118,12 @@ impl Library {
             return theirs.new.clone();
         }
         let text = |version: &Option<Version>| self.text(version.as_ref()?).ok().cloned();
-        match (text(&theirs.old), text(&theirs.new), text(&base)) {
+        let is_executable = theirs.made_executable().unwrap_or(matches!(base, Some(Version::Executable(_))));
+        let replayed = match (text(&theirs.old), text(&theirs.new), text(&base)) {
             (Some(from), Some(to), Some(text)) if from != to => Some(self.hold(&diff::replay(&from, &to, &text), &[])),
             _ => base,
-        }
+        };
+        replayed.map(|version| version.with_mode(is_executable))
     }
 
     /// Adds later edits to earlier ones, leaving out whatever happened to those files in between.
@@ -126,12 +148,16 @@ impl Library {
         for (path, edit) in edits {
             let [old, new] =
                 [&edit.old, &edit.new].map(|side| side.as_ref().map(|v| self.text(v).cloned()).transpose());
+            let change =
+                |old, new| FileChange { path: path.clone(), old, new, made_executable: edit.made_executable() };
             match (old, new) {
-                (Ok(old), Ok(new)) if edit.old != edit.new && old == new => {
+                (Ok(old), Ok(new))
+                    if old == new && edit.old.as_ref().map(Version::key) != edit.new.as_ref().map(Version::key) =>
+                {
                     skipped.push(Skipped { file: path.clone(), why: Why::NotUtf8 });
                 }
-                (Ok(old), Ok(new)) => files.push(FileChange { path: path.clone(), old, new }),
-                (Err(Why::Binary), Ok(new @ Some(_))) => files.push(FileChange { path: path.clone(), old: None, new }),
+                (Ok(old), Ok(new)) => files.push(change(old, new)),
+                (Err(Why::Binary), Ok(new @ Some(_))) => files.push(change(None, new)),
                 // One NUL byte must not excuse a source file from review.
                 (Ok(Some(_)), Err(Why::Binary)) => skipped.push(Skipped { file: path.clone(), why: Why::Unreadable }),
                 (_, Err(why)) | (Err(why), _) => skipped.push(Skipped { file: path.clone(), why }),

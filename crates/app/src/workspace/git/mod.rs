@@ -9,7 +9,7 @@ pub mod snapshot;
 mod status;
 pub mod withheld;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +25,7 @@ const LARGEST_BLOB: usize = 32 << 20;
 /// More paths than this may not fit on a command line.
 const MOST_PATHS_NAMED: usize = 100;
 const GITLINK_MODE: &str = "160000";
+const EXECUTABLE_MODE: &str = "100755";
 const SETTINGS: [(&str, &str); 5] = [
     ("core.fsmonitor", "false"),
     ("core.hooksPath", "/dev/null"),
@@ -160,9 +161,10 @@ impl<'a> Git<'a> {
             arguments.extend(wanted.keys());
         }
         let listing = self.text(&arguments).await?;
-        let (mut versions, mut blobs) = (HashMap::new(), Vec::new());
+        let (mut versions, mut blobs, mut executable) = (HashMap::new(), Vec::new(), HashSet::new());
         for (columns, name) in listing.split('\0').filter_map(|entry| entry.split_once('\t')) {
             let (Some(path), Some(id)) = (wanted.get(name), columns.split(' ').nth(id_column)) else { continue };
+            executable.extend(columns.starts_with(EXECUTABLE_MODE).then_some(*path));
             match skip::by_name(path) {
                 _ if columns.starts_with(GITLINK_MODE) => versions.extend([((*path).into(), Version::submodule())]),
                 Some(why) => versions.extend([((*path).into(), Version::Opaque(why, id.to_owned()))]),
@@ -197,7 +199,9 @@ impl<'a> Git<'a> {
             blob.map(library::decode)
         });
         let contents = contents.collect::<Result<Vec<_>, _>>()?;
-        versions.extend(fetched.iter().map(|(path, _)| (*path).to_owned()).zip(library.add_all(contents)));
+        for ((path, _), version) in fetched.into_iter().zip(library.add_all(contents)) {
+            versions.insert(path.to_owned(), version.with_mode(executable.contains(path)));
+        }
         Ok(versions)
     }
 }

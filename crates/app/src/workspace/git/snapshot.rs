@@ -12,7 +12,7 @@ use deliberation_core::review::skip::{self, Why};
 use serde::{Deserialize, Serialize};
 
 use super::library::{Content, LARGEST_TEXT, Library, Version, decode};
-use super::status::Status;
+use super::status::{Status, is_executable};
 use super::{Git, GitError, Tree, common_folder};
 use crate::workspace::text;
 
@@ -65,11 +65,14 @@ impl<'a> Project<'a> {
         let mut withheld = HashMap::new();
         let own = common_folder(self.top);
         let (mut present, mut inner) = if own.is_some() { (Vec::new(), Vec::new()) } else { self.walk()? };
+        let can_run = |path: &&String| self.top.join(path).symlink_metadata().is_ok_and(|file| is_executable(&file));
+        let mut runnable: BTreeSet<String> = present.iter().filter(can_run).cloned().collect();
         inner.extend(own.as_ref().map(|_| String::new()));
         while let Some(prefix) = inner.pop() {
             let git = self.git(&prefix);
             let (status, bookmark) = tokio::join!(self.git(&prefix).status(), git.reflog(BOOKMARK_ENTRIES));
-            let Status { head, entries, ignored, untracked, encrypted } = status?;
+            let Status { head, entries, ignored, untracked, executable, encrypted } = status?;
+            runnable.extend(executable);
             snapshot.ignored.extend(ignored);
             let was_ignored =
                 untracked.into_iter().filter(|path| earlier.is_some_and(|earlier| earlier.withholds(path)));
@@ -105,6 +108,9 @@ impl<'a> Project<'a> {
             snapshot.repositories.insert(prefix, Position { head, bookmark });
         }
         self.capture(present, &withheld, earlier, &mut snapshot, library);
+        for (path, dirty) in &mut snapshot.dirty {
+            dirty.version = dirty.version.take().map(|version| version.with_mode(runnable.contains(path)));
+        }
         Ok(snapshot)
     }
 

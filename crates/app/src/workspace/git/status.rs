@@ -1,8 +1,9 @@
 //! What differs between a repository's commit and its working files.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 
-use super::{Git, GitError};
+use super::{EXECUTABLE_MODE, Git, GitError};
 
 /// Words in the names of filters such as those of git-crypt and transcrypt.
 const ENCRYPTING_FILTERS: [&str; 8] = ["crypt", "sops", "agenix", "gpg", "secret", "vault", "strongbox", "openssl"];
@@ -13,6 +14,8 @@ pub(super) struct Status {
     /// Each path that differs from the commit, and whether it exists.
     pub entries: Vec<(String, bool)>,
     pub untracked: Vec<String>,
+    /// The entries that git would record as executable.
+    pub executable: Vec<String>,
     pub ignored: Vec<String>,
     /// Entries that git stores encrypted, and whose working files are in clear.
     pub encrypted: Vec<String>,
@@ -20,7 +23,12 @@ pub(super) struct Status {
 
 impl Git<'_> {
     pub(super) async fn status(mut self) -> Result<Status, GitError> {
-        let filters = encrypting(self.turn_filters_off().await?);
+        let config = self.config().await?;
+        let filters = encrypting(self.turn_filters_off(&config));
+        let has_modes = config
+            .split('\0')
+            .rfind(|row| row.starts_with("core.filemode\n"))
+            .is_none_or(|row| !row.ends_with("false"));
         // Submodules are looked into by us, since each has filters of its own to turn off.
         let flags = "status --porcelain=v2 -z --branch --no-ahead-behind -uall --ignored=matching --no-renames \
                      --ignore-submodules=dirty";
@@ -44,8 +52,14 @@ impl Git<'_> {
                 }
             };
             let columns: Vec<&str> = entry.splitn(path_column + 1, ' ').collect();
-            let exists = mode_column.and_then(|column| columns.get(column)) != Some(&"000000");
-            status.entries.extend(columns.get(path_column).map(|path| (format!("{}{path}", self.prefix), exists)));
+            let Some(name) = columns.get(path_column) else { continue };
+            let (path, mode) = (format!("{}{name}", self.prefix), mode_column.and_then(|column| columns.get(column)));
+            let on_disk =
+                || has_modes && self.folder.join(name).symlink_metadata().is_ok_and(|file| is_executable(&file));
+            if mode.map_or_else(on_disk, |mode| *mode == EXECUTABLE_MODE) {
+                status.executable.push(path.clone());
+            }
+            status.entries.push((path, mode != Some(&"000000")));
         }
         if !filters.is_empty() && !status.entries.is_empty() {
             let paths = status.entries.iter().flat_map(|(path, _)| [&path[self.prefix.len()..], "\0"]).collect();
@@ -57,7 +71,8 @@ impl Git<'_> {
     /// Every file that git stores encrypted, changed or not.
     pub async fn encrypted_files(mut self) -> Result<Vec<String>, GitError> {
         // Where git does not run, it has decrypted nothing.
-        let filters = encrypting(self.turn_filters_off().await.unwrap_or_default());
+        let config = self.config().await.unwrap_or_default();
+        let filters = encrypting(self.turn_filters_off(&config));
         if filters.is_empty() {
             return Ok(Vec::new());
         }
@@ -74,18 +89,30 @@ impl Git<'_> {
         Ok(filtered.map(|[path, ..]| format!("{}{path}", self.prefix)).collect())
     }
 
+    /// Each setting is its key, a line feed, its value and a NUL.
+    async fn config(&self) -> Result<String, GitError> {
+        self.text(&["config", "-z", "--list"]).await
+    }
+
     /// Git would pass working files through these programs. Returns their names.
-    async fn turn_filters_off(&mut self) -> Result<BTreeSet<String>, GitError> {
-        let keys = self.text(&["config", "-z", "--name-only", "--list"]).await?;
-        let drivers =
-            keys.split('\0').filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned()));
+    fn turn_filters_off(&mut self, config: &str) -> BTreeSet<String> {
+        let keys = config.split('\0').filter_map(|row| row.lines().next());
+        let drivers = keys.filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned()));
         let drivers: BTreeSet<String> = drivers.collect();
         for driver in &drivers {
             let off = [("clean", ""), ("process", ""), ("required", "false")];
             self.settings.extend(off.map(|(key, value)| (format!("filter.{driver}.{key}"), value.to_owned())));
         }
-        Ok(drivers)
+        drivers
     }
+}
+
+pub(super) fn is_executable(file: &Metadata) -> bool {
+    #[cfg(unix)]
+    let mode = std::os::unix::fs::MetadataExt::mode(file);
+    #[cfg(not(unix))]
+    let mode = 0;
+    file.is_file() && mode & 0o100 != 0
 }
 
 fn encrypting(mut filters: BTreeSet<String>) -> BTreeSet<String> {
