@@ -32,6 +32,14 @@ impl Store {
         Ok(files.collect::<Result<_, _>>()?)
     }
 
+    /// The states of the project's other chats that have been saved since then.
+    pub fn other_chats(&self, project: &str, (host, id): (&str, &str), since: Timestamp) -> Result<Vec<String>, Error> {
+        let query = "SELECT state FROM chats WHERE project = ? AND (host, id) != (?, ?) AND expires_at >= ?";
+        let mut statement = self.connection.prepare(query)?;
+        let states = statement.query_map(params![project, host, id, council_expiry(since)], |row| row.get(0))?;
+        Ok(states.collect::<Result<_, _>>()?)
+    }
+
     /// In the project, of this chat if it has one, else of any.
     pub fn last_check(&self, project: &str, chat: Option<&str>, now: Timestamp) -> Result<Option<String>, Error> {
         let query = "SELECT last_check FROM chats WHERE project = ? AND last_check IS NOT NULL AND expires_at > ?

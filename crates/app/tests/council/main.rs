@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod acceptance;
+mod elsewhere;
 mod escapes;
 mod findings;
 mod fresh_eyes;

@@ -86,6 +86,8 @@ pub enum Message<'a> {
     AndMore(usize),
     OutsideGit,
     NotCovered(&'a str),
+    InWorktree(&'a str),
+    Waiting(&'a str),
     NotIndependent(&'a str),
     Masked(usize),
 
@@ -179,6 +181,8 @@ impl fmt::Display for Message<'_> {
             Self::AndMore(count) => write!(f, "and {count} more"),
             Self::OutsideGit => write!(f, "Outside git, only the visible files under this folder are covered."),
             Self::NotCovered(folder) => write!(f, "Edits in {folder} are not covered until the next prompt."),
+            Self::InWorktree(folder) => write!(f, "This check is of the worktree {folder}."),
+            Self::Waiting(folder) => write!(f, "Edits in {folder} are not reviewed yet, and wait for a later check."),
             Self::NotIndependent(seat) => write!(f, "{seat} is not independent: it is of the host's own family."),
             Self::Masked(count) => write!(f, "Masked {}.", counted(count, "secret")),
 

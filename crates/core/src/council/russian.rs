@@ -67,6 +67,8 @@ pub(super) fn say(message: Message<'_>) -> String {
         M::AndMore(count) => format!("и ещё {count}"),
         M::OutsideGit => "Вне git проверяются только видимые файлы в этой папке.".into(),
         M::NotCovered(folder) => format!("Правки в {folder} не проверяются до следующего запроса."),
+        M::InWorktree(folder) => format!("Эта проверка относится к рабочему дереву {folder}."),
+        M::Waiting(folder) => format!("Правки в {folder} ещё не проверены и ждут следующей проверки."),
         M::NotIndependent(seat) => {
             format!("{seat} не даёт независимой оценки: модель из того же семейства, что агент.")
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use deliberation_core::config::Config;
 use deliberation_core::council::gate::Gate;
@@ -26,6 +27,10 @@ pub(super) struct Chat {
     pub tree: Tree,
     /// Other folders that the chat has left with edits unreviewed.
     pub left: Vec<Tree>,
+    /// Those made during its turns. A check is of one tree.
+    pub worktrees: Vec<Tree>,
+    /// While one of them is checked, it has changed places with `tree`.
+    visiting: Option<usize>,
     pub gate: Gate,
     /// The host's id for the turn that last stopped.
     pub turn_id: Option<String>,
@@ -62,6 +67,21 @@ pub(super) struct Tree {
     /// While the agent is sent back: the turn's edits, seen or not.
     pub disputed: Edits,
     pub whole_chat: Edits,
+    /// Stashes whose edits count when they come back.
+    pub own_stashes: Vec<String>,
+}
+
+impl Chat {
+    /// Makes that worktree the `tree`, or with `None` the chat's own again.
+    pub fn visit(&mut self, worktree: Option<usize>) {
+        for index in std::mem::replace(&mut self.visiting, worktree).into_iter().chain(worktree) {
+            std::mem::swap(&mut self.tree, &mut self.worktrees[index]);
+        }
+    }
+
+    pub fn is_visiting(&self) -> bool {
+        self.visiting.is_some()
+    }
 }
 
 /// A chat as loaded, with the texts of its snapshots.
@@ -83,8 +103,9 @@ impl Service {
         let redactor = self.redactor(&config, &[]).await;
         let stored = stored.await?;
         let mut chat: Chat = stored.unwrap_or_else(|| Chat { salt: Uuid::new_v4().to_string(), ..Chat::default() });
+        chat.visit(None);
         if chat.saved_at < watched.standing.since {
-            (chat.tree, chat.left) = Default::default();
+            (chat.tree, chat.left, chat.worktrees) = Default::default();
             chat.gate.start_turn();
         }
         let library = Library::new(redactor.salted(&chat.salt));
@@ -94,6 +115,14 @@ impl Service {
     /// Whether the chat has moved on during a check, as when a host leaves an interrupted hook running.
     pub(super) async fn is_overtaken(&self, session: &Session) -> Result<bool, Error> {
         Ok(self.stored_chat(&session.key).await?.is_some_and(|stored| stored.ticket != session.chat.ticket))
+    }
+
+    /// The folders in which the project's other chats have been at work since then.
+    pub(super) async fn taken_folders(&self, session: &Session, since: SystemTime) -> Result<Vec<PathBuf>, Error> {
+        let ((host, id), project) = (session.key.clone(), session.project.clone());
+        let since = Timestamp::try_from(since).unwrap_or_default();
+        let states = self.recorder.submit(move |store| store.other_chats(&project, (&host, &id), since)).done().await?;
+        Ok(states.iter().flat_map(|state| serde_json::from_str::<Chat>(state)).map(|chat| chat.tree.top).collect())
     }
 
     fn stored_chat(&self, key: &(String, String)) -> impl Future<Output = Result<Option<Chat>, Error>> + use<> {
@@ -117,7 +146,7 @@ impl Service {
     pub(super) async fn save_chat(&self, session: &mut Session) -> Result<(), Error> {
         let (now, Session { key, project, chat, library, .. }) = (Timestamp::now(), session);
         chat.saved_at = now.as_millisecond();
-        let trees = || chat.left.iter().chain([&chat.tree]);
+        let trees = || chat.left.iter().chain(&chat.worktrees).chain([&chat.tree]);
         let in_snapshots = trees()
             .flat_map(|tree| tree.mark.iter().chain(&tree.arrival))
             .flat_map(Snapshot::versions)

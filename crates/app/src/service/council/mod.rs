@@ -3,6 +3,7 @@
 mod chat;
 mod check;
 pub mod fresh_eyes;
+mod stock;
 pub mod turn;
 
 use std::path::Path;

@@ -15,14 +15,13 @@ use serde_json::Value;
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::chat::{Session, Tree};
+use super::chat::{Chat, Session, Tree};
 use super::check::Occasion;
 use super::{LastCheck, Watched};
 use crate::hosts::{Happening, HookEvent, HostRow, Stop};
 use crate::service::run::{Caller, Summary};
 use crate::service::{Error, Service};
-use crate::workspace::git::history::Work;
-use crate::workspace::git::library::{Edit, Edits, digest};
+use crate::workspace::git::library::{Edit, digest};
 use crate::workspace::git::snapshot::Project;
 
 const MOST_COMMANDS_KEPT: usize = 200;
@@ -97,12 +96,14 @@ impl Service {
         (chat.has_new_prompt, chat.is_consulting) = (true, is_our_prompt(prompt));
         if chat.tree.top != watched.workspace.top && !covers(&chat.tree, watched) {
             let top = &watched.workspace.top;
+            chat.left.append(&mut chat.worktrees);
             let known = chat.left.extract_if(.., |tree| tree.top == *top).next();
             let left = std::mem::replace(
                 &mut chat.tree,
                 known.unwrap_or_else(|| Tree { top: top.clone(), ..Tree::default() }),
             );
-            chat.left.extend((left.is_in_turn || !left.unreviewed.is_empty()).then_some(left));
+            chat.left.push(left);
+            chat.left.retain(|tree| tree.is_in_turn || !tree.unreviewed.is_empty() || !tree.own_stashes.is_empty());
         }
         // In a turn that was interrupted, the snapshot from its start still stands.
         let tree = &mut chat.tree;
@@ -159,7 +160,7 @@ impl Service {
         }
         let was_deep = chat.gate.is_in_deep_review() || matches!(step, Step::Check(check) if check.is_deep);
 
-        let (mut verdict, outcome, summary) = match step {
+        let (mut verdict, mut outcome, summary) = match step {
             Step::Check(check) => {
                 chat.gate.count_check();
                 self.save_chat(session).await?;
@@ -189,6 +190,13 @@ impl Service {
                     .change_settings(&self.environment, |settings, project, chat| settings.end_deep(project, chat))?;
             }
         }
+        if matches!(step, Step::Check(_))
+            && tell_of_other_trees(&session.chat, &mut verdict)
+            && outcome == Outcome::Pass
+        {
+            (outcome, verdict.outcome) = (Outcome::NotReviewed, Some(Outcome::NotReviewed));
+        }
+        session.chat.visit(None);
         // The agent goes on working, so edits from here to the next prompt are not the user's.
         session.chat.tree.is_in_turn = verdict.block.is_some() || stop.has_background_work;
         rejections.retain(|remark| !verdict.remarks.contains(remark));
@@ -199,41 +207,13 @@ impl Service {
 
     /// Edits whose findings were never settled wait for the next check. Returns those findings.
     fn end_dispute(&self, session: &mut Session) -> Vec<Finding> {
-        let tree = &mut session.chat.tree;
-        if !tree.disputed.is_empty() {
+        let trees = session.chat.worktrees.iter_mut().chain([&mut session.chat.tree]);
+        for tree in trees.filter(|tree| !tree.disputed.is_empty()) {
             tree.unreviewed = std::mem::take(&mut tree.disputed);
         }
         let open = session.chat.gate.let_go();
         self.settle(session, &open, Fate::LeftOpen);
         open
-    }
-
-    /// Takes the closing snapshot, and adds what the turn did to the edits on record.
-    async fn take_stock(&self, session: &mut Session, watched: &Watched, is_new_turn: bool) -> Result<Work, Error> {
-        let tree = &mut session.chat.tree;
-        if tree.mark.is_none() {
-            tree.top.clone_from(&watched.workspace.top);
-        }
-        let top = tree.top.clone();
-        let project = Project { environment: &self.environment, top: &top };
-        let now = project.snapshot(tree.arrival.as_ref().or(tree.mark.as_ref()), &mut session.library).await?;
-        let before = tree.arrival.take().filter(|_| is_new_turn).or(tree.mark.take());
-        let before = before.filter(|before| !before.is_same(&now));
-        let mut work = Work::default();
-        if before.is_some() || !tree.unreviewed.is_empty() {
-            self.load_texts(session).await?;
-        }
-        let (tree, library) = (&mut session.chat.tree, &mut session.library);
-        if let Some(before) = before {
-            work = project.work(&before, &now, library).await?;
-        }
-        let is_disputed = session.chat.gate.is_waiting_for_fixes();
-        let records: [Option<&mut Edits>; 3] =
-            [Some(&mut tree.unreviewed), Some(&mut tree.whole_chat), is_disputed.then_some(&mut tree.disputed)];
-        records.into_iter().flatten().for_each(|edits| library.follow(edits, &work.edits));
-        project.refresh(&mut tree.unreviewed, &work.edits, &now, library).await?;
-        (tree.mark, tree.is_in_turn) = (Some(now), false);
-        Ok(work)
     }
 
     /// Moves the findings that the agent rejected out of the open ones, and returns a remark on each.
@@ -281,10 +261,26 @@ fn covers(tree: &Tree, watched: &Watched) -> bool {
     })
 }
 
+/// Names the worktree that was checked, and any tree whose edits wait. Returns whether there is one of those.
+fn tell_of_other_trees(chat: &Chat, verdict: &mut Verdict) -> bool {
+    let (language, folder) = (verdict.language, |tree: &Tree| tree.top.display().to_string());
+    if chat.is_visiting() {
+        let checked = folder(&chat.tree);
+        verdict.remarks.push(language.say(Message::InWorktree(&checked)));
+        verdict
+            .block
+            .iter_mut()
+            .for_each(|reason| reason.extend(["\n", &Language::En.say(Message::InWorktree(&checked))]));
+    }
+    let waiting: Vec<_> = chat.worktrees.iter().filter(|tree| !tree.unreviewed.is_empty()).map(folder).collect();
+    verdict.remarks.extend(waiting.iter().map(|folder| language.say(Message::Waiting(folder))));
+    !waiting.is_empty()
+}
+
 /// Says what the snapshots could not cover, and keeps the line for `deliberation council`.
 fn note(session: &mut Session, watched: &Watched, verdict: &mut Verdict, outcome: Outcome, summary: Option<Summary>) {
     let (tree, top) = (&session.chat.tree, &watched.workspace.top);
-    if *top != tree.top && !covers(tree, watched) {
+    if *top != tree.top && !covers(tree, watched) && session.chat.worktrees.iter().all(|tree| tree.top != *top) {
         verdict.remarks.push(watched.language.say(Message::NotCovered(&top.display().to_string())));
     }
     if verdict.remarks.is_empty() {

@@ -60,7 +60,7 @@ impl<'a> Copy<'a> {
         };
         tokio::task::spawn_blocking(fill).await.map_err(io::Error::other).flatten().map_err(failed)?;
 
-        let head = now.repositories.get("").and_then(|position| position.head.as_deref());
+        let head = now.head();
         let is_sha256 = head.is_some_and(|head| head.len() == SHA256_DIGITS);
         let format = if is_sha256 { "--object-format=sha256" } else { "--object-format=sha1" };
         copy.git().text(&["init", "--quiet", "--template=", format]).await?;

@@ -9,7 +9,7 @@ use super::library::{Edit, Edits, Library, Version};
 use super::snapshot::{Position, Project, Snapshot};
 use super::{Git, GitError, Tree};
 
-const MOST_ENTRIES: usize = 2000;
+pub(super) const MOST_ENTRIES: usize = 2000;
 /// How the reflog begins an entry that brings in commits made elsewhere. Anything else is taken for own work.
 const FOREIGN: [&str; 8] = ["checkout", "pull", "rebase", "reset", "merge", "commit (merge)", "clone", "Branch"];
 
@@ -81,12 +81,7 @@ impl Project<'_> {
                 }
             }
         }
-        // Putting the user's uncommitted edits aside changes nothing of theirs. A stash shows in the log as a reset.
-        let undone = paths.iter().filter(|path| before.dirty.contains_key(**path) && !after.dirty.contains_key(**path));
-        let undone: Vec<&str> = undone.filter(|_| !histories.is_empty() && !work.has_committed).copied().collect();
-        let stashed = self.git("").read(Tree::Commit(Some("refs/stash")), &undone, library).await.unwrap_or_default();
-        for path in paths.into_iter().filter(|path| stashed.get(*path).is_none_or(|kept| Some(kept) != old.get(*path)))
-        {
+        for path in paths {
             let mut own = edit(&bases, &new, path);
             if own.old == own.new || old.get(path) == new.get(path) {
                 // Committed on a branch that the turn then left.

@@ -35,7 +35,7 @@ impl Git<'_> {
 impl After {
     pub fn head(&self) -> Option<&str> {
         let Self::Snapshot(snapshot) = self else { return None };
-        snapshot.repositories.get("")?.head.as_deref()
+        snapshot.head()
     }
 }
 
@@ -47,8 +47,7 @@ impl Project<'_> {
         let mut paths: BTreeSet<String> =
             now.dirty.keys().chain(then.iter().flat_map(|then| then.dirty.keys())).cloned().collect();
         let Some(then) = then else {
-            let head = now.repositories.get("").and_then(|position| position.head.as_deref());
-            paths.extend(self.git("").with_callers_index().changed(head, Tree::Index).await?);
+            paths.extend(self.git("").with_callers_index().changed(now.head(), Tree::Index).await?);
             return Ok(paths);
         };
         paths.retain(|path| {

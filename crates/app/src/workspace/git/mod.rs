@@ -6,8 +6,10 @@ mod inquiry;
 pub mod library;
 pub mod scope;
 pub mod snapshot;
+mod stash;
 mod status;
 pub mod withheld;
+mod worktrees;
 
 use std::collections::{HashMap, HashSet};
 use std::fs;

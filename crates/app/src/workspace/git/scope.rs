@@ -102,7 +102,7 @@ impl Project<'_> {
         let folders: BTreeSet<&str> = folders.collect();
         let mut paths: BTreeSet<String> =
             folders.iter().flat_map(|folder| INSTRUCTION_FILES.map(|name| format!("{folder}{name}"))).collect();
-        let committed = match before.repositories.get("").and_then(|position| position.head.as_deref()) {
+        let committed = match before.head() {
             Some(head) => self.git("").files_under(head, OWN_FOLDER).await?,
             None => Vec::new(),
         };

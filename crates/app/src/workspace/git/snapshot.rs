@@ -32,7 +32,10 @@ pub struct Snapshot {
     /// Outside git, every file.
     pub(super) dirty: BTreeMap<String, Dirty>,
     /// Files, and folders with a closing slash. They stay unsent when a turn changes the rules that ignored them.
-    ignored: BTreeSet<String>,
+    pub(super) ignored: BTreeSet<String>,
+    /// Newest first.
+    #[serde(default)]
+    pub(super) stashes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +67,9 @@ impl<'a> Project<'a> {
         let mut snapshot = Snapshot { repositories: BTreeMap::new(), ..Snapshot::of_commit(None) };
         let mut withheld = HashMap::new();
         let own = common_folder(self.top);
+        if let Some(common) = &own {
+            snapshot.stashes = self.stashes(common).await;
+        }
         let (mut present, mut inner) = if own.is_some() { (Vec::new(), Vec::new()) } else { self.walk()? };
         let can_run = |path: &&String| self.top.join(path).symlink_metadata().is_ok_and(|file| is_executable(&file));
         let mut runnable: BTreeSet<String> = present.iter().filter(can_run).cloned().collect();
@@ -214,7 +220,13 @@ impl Snapshot {
     /// A commit with no edits on top of it.
     pub(super) fn of_commit(head: Option<String>) -> Self {
         let repositories = [(String::new(), Position { head, bookmark: Vec::new() })].into();
-        Self { taken: SystemTime::now(), repositories, dirty: BTreeMap::new(), ignored: BTreeSet::new() }
+        Self {
+            taken: SystemTime::now(),
+            repositories,
+            dirty: BTreeMap::new(),
+            ignored: BTreeSet::new(),
+            stashes: Vec::new(),
+        }
     }
 
     /// Whether git ignored this path, then or when it was last held.
@@ -222,6 +234,10 @@ impl Snapshot {
         let folders = path.match_indices('/').map(|(at, _)| &path[..=at]);
         let was_withheld = |dirty: &Dirty| matches!(dirty.version, Some(Version::Opaque(Why::Ignored, _)));
         folders.chain([path]).any(|name| self.ignored.contains(name)) || self.dirty.get(path).is_some_and(was_withheld)
+    }
+
+    pub(super) fn head(&self) -> Option<&str> {
+        self.repositories.get("")?.head.as_deref()
     }
 
     pub fn is_outside_git(&self) -> bool {
@@ -235,7 +251,7 @@ impl Snapshot {
 
     /// Whether nothing has happened between the two, as far as can be told without reading more.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.repositories == other.repositories && self.versions().eq(other.versions())
+        self.repositories == other.repositories && self.stashes == other.stashes && self.versions().eq(other.versions())
     }
 
     pub fn versions(&self) -> impl Iterator<Item = (&String, &Option<Version>)> {
