@@ -183,7 +183,7 @@ impl Service {
         let rests = self.rests();
         let config = self.config().await?;
         let earlier = self.recall(&sequel, &mut question, &mut seats, false).await?;
-        let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
+        let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref()).await?;
         let manner = json!({ "seats": seats, "debate": debate, "threadId": sequel.thread_id, "model": sequel.model });
         let (mut seats, omitted) = self.choose(&config, &seats, setting.expert_name())?;
         sequel.seat_model(earlier.as_ref(), &mut seats)?;

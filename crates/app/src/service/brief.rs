@@ -154,13 +154,13 @@ impl Brief {
 }
 
 impl Service {
-    pub(super) fn setting(&self, cwd: Option<&Path>, expert: Option<&str>) -> Result<Setting, Error> {
+    pub(super) async fn setting(&self, cwd: Option<&Path>, expert: Option<&str>) -> Result<Setting, Error> {
         let workspace = self.workspace(cwd)?;
         let Some(name) = expert.filter(|name| !name.trim().is_empty()) else {
             return Ok(Setting { workspace, expert: None, warnings: Vec::new() });
         };
         let experts = Experts::find(&self.environment, &workspace);
-        let expert = experts.load(name)?;
+        let expert = experts.load(name).await?;
         Ok(Setting { workspace, expert: Some(expert), warnings: experts.warnings() })
     }
 
@@ -204,7 +204,7 @@ impl Service {
         let attaches = !question.files.is_empty() || overview_files > 0;
         let is_quick = !attaches && question.prompt.len() < 32 * 1024;
         let project = Project { environment: &self.environment, top: &setting.workspace.top };
-        let withheld = if attaches { project.withheld().await } else { Withheld::default() };
+        let withheld = if attaches { Some(project.withheld().await) } else { None };
         let explores = question.explore.unwrap_or(config.explores);
         let upload_above = seats.iter().any(Seat::takes_documents).then(|| {
             self.environment.get("GROK_INLINE_MAX_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(256 * 1024)
@@ -225,14 +225,16 @@ impl Service {
 fn compose(
     question: Question,
     mut setting: Setting,
-    withheld: Withheld,
+    withheld: Option<Withheld>,
     mut redactor: Redactor,
     (overview_files, upload_above): (usize, Option<usize>),
     keep_transcript: bool,
 ) -> Result<Brief, Error> {
-    let Gathered { attachments, images, mut documents, modes, skipped, warnings } = match overview_files {
-        0 => attachments::gather(Gate::new(&setting.workspace).without(withheld), &question.files)?,
-        _ => attachments::overview(Gate::new(&setting.workspace).without(withheld), overview_files),
+    let gate = withheld.as_ref().map(|withheld| Gate::new(&setting.workspace, withheld));
+    let Gathered { attachments, images, mut documents, modes, skipped, warnings } = match gate {
+        None => Gathered::default(),
+        Some(gate) if overview_files == 0 => attachments::gather(gate, &question.files)?,
+        Some(gate) => attachments::overview(gate, overview_files),
     };
     setting.warnings.extend(warnings);
     let evidence = packet::evidence(&attachments, &skipped);

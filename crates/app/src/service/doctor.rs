@@ -27,7 +27,7 @@ impl Service {
         for warning in config.warnings.iter().chain(&unknown_experts(&config, &experts)) {
             checks.push(Check::warn("config", warning.trim_start_matches("config: "), format!("Edit {path}.")));
         }
-        checks.extend(check_experts(&experts));
+        checks.extend(check_experts(&experts).await);
 
         let rests = self.recorder.submit(|store| store.rests(Timestamp::now())).done().await;
         checks.push(self.check_store(&config, rests.as_ref().err()));
@@ -100,9 +100,10 @@ impl Service {
     }
 }
 
-fn check_experts(experts: &Experts) -> Vec<Check> {
+async fn check_experts(experts: &Experts<'_>) -> Vec<Check> {
     let names = experts.names();
-    let errors = names.iter().filter_map(|name| experts.load(name).err()).map(|error| error.to_string());
+    let loaded = join_all(names.iter().map(|name| experts.load(name))).await;
+    let errors = loaded.into_iter().filter_map(Result::err).map(|error| error.to_string());
     let problems =
         errors.chain(experts.warnings()).map(|problem| Check::warn("experts", problem, "Mend or rename it."));
     [Check::ok("experts", names.join(", "))].into_iter().chain(problems).collect()

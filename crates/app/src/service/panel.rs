@@ -81,7 +81,7 @@ impl Service {
     pub async fn panel(&self, cwd: Option<&Path>, expert: Option<&str>, host: Option<&Host>) -> Result<Panel, Error> {
         let rests = self.rests();
         let config = self.config().await?;
-        let setting = self.setting(cwd, expert)?;
+        let setting = self.setting(cwd, expert).await?;
         let (members, omitted) = config.roster.ask_panel(setting.expert_name());
         let rests = rests.await;
         let seats: Vec<_> = members.iter().map(|member| self.report(&member.seat, &rests, host)).collect();
@@ -175,7 +175,7 @@ fn names(members: &[&Member]) -> Vec<String> {
 }
 
 /// A record that serves only a misspelt expert would never be asked, and nothing else would say why.
-pub(super) fn unknown_experts(config: &Config, experts: &Experts) -> Vec<String> {
+pub(super) fn unknown_experts(config: &Config, experts: &Experts<'_>) -> Vec<String> {
     let known = experts.names();
     let mut warnings = Vec::new();
     for member in &config.roster.members {

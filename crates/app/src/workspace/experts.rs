@@ -10,6 +10,7 @@ use deliberation_core::spelling::composed;
 
 use super::Workspace;
 use super::gate::{Gate, Refusal};
+use super::git::snapshot::Project;
 use super::text::{self, Decoded};
 
 #[derive(Debug, thiserror::Error)]
@@ -26,15 +27,16 @@ enum Source {
     Repository(PathBuf),
 }
 
-pub struct Experts {
+pub struct Experts<'a> {
+    environment: &'a Environment,
     sources: Vec<(String, Source)>,
     repository: Workspace,
     /// Files of the repository that bear the name of an expert that it may not replace.
     shadowed: Vec<PathBuf>,
 }
 
-impl Experts {
-    pub fn find(environment: &Environment, workspace: &Workspace) -> Self {
+impl<'a> Experts<'a> {
+    pub fn find(environment: &'a Environment, workspace: &Workspace) -> Self {
         let ours = Expert::built_in().chain([Expert::arbiter()]);
         let mut sources: Vec<_> = ours.map(|expert| (expert.name.clone(), Source::BuiltIn(expert))).collect();
         for (name, path) in markdown_files(&environment.config_file.with_file_name("experts")) {
@@ -52,7 +54,7 @@ impl Experts {
                 sources.push((name, Source::Repository(path)));
             }
         }
-        Self { sources, repository, shadowed }
+        Self { environment, sources, repository, shadowed }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -64,7 +66,7 @@ impl Experts {
         self.shadowed.iter().map(warning).collect()
     }
 
-    pub fn load(&self, name: &str) -> Result<Expert, ExpertError> {
+    pub async fn load(&self, name: &str) -> Result<Expert, ExpertError> {
         let wanted = composed(name.trim()).to_lowercase();
         let Some((name, source)) = self.sources.iter().find(|(known, _)| *known == wanted) else {
             return Err(UnknownExpert { name: name.to_owned(), known: self.names() }.into());
@@ -75,8 +77,9 @@ impl Experts {
         };
         let unreadable = |why: String| ExpertError::Unreadable { path: path.clone(), why };
         // A repository's expert could be a link to a secret. People do keep their own ones out of git.
+        let project = Project { environment: self.environment, top: &self.repository.top };
         if matches!(source, Source::Repository(_))
-            && let Err(refusal) = Gate::new(&self.repository).admit(path)
+            && let Err(refusal) = Gate::new(&self.repository, &project.withheld().await).admit(path)
             && (!matches!(refusal, Refusal::Ignored) || path.is_symlink())
         {
             return Err(unreadable(refusal.to_string()));

@@ -6,10 +6,10 @@ use std::path::{Component, Path, PathBuf};
 
 use deliberation_core::environment::Environment;
 use deliberation_core::secrets::files::{is_secret, is_secret_name};
-use deliberation_providers::known_secrets;
 use ignore::{IncrementalIgnore, WalkBuilder, WalkParallel};
 
 use super::Workspace;
+use super::git::snapshot::Project;
 use super::git::withheld::Withheld;
 
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +33,7 @@ pub struct Gate<'a> {
     ignored: Option<IncrementalIgnore>,
     /// Secret by their place, whatever their names.
     private: HashSet<PathBuf>,
-    ignored_by_git: HashSet<PathBuf>,
+    ignored_by_git: &'a HashSet<PathBuf>,
 }
 
 /// A path that passed, with symlinks resolved.
@@ -43,25 +43,13 @@ pub struct Admitted {
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(workspace: &'a Workspace) -> Self {
+    pub fn new(workspace: &'a Workspace, withheld: &'a Withheld) -> Self {
         let ignored = ignore_rules(&workspace.top).build_matchers().pop();
-        Self { workspace, ignored, private: HashSet::new(), ignored_by_git: HashSet::new() }
-    }
-
-    pub fn without(mut self, Withheld { ignored, encrypted }: Withheld) -> Self {
-        self.private.extend(encrypted);
-        Self { ignored_by_git: ignored, ..self }
+        Self { workspace, ignored, private: withheld.secrets_in(&workspace.root), ignored_by_git: &withheld.ignored }
     }
 
     pub fn is_secret(&self, path: &Path) -> bool {
         is_secret(path) || path.ancestors().any(|place| self.private.contains(place))
-    }
-
-    /// For paths that a model chooses, in a workspace that may hold the home folder or our own files.
-    pub fn without_private_files(mut self, environment: &Environment) -> Self {
-        let resolved = known_secrets(environment).filter_map(|path| dunce::canonicalize(path).ok());
-        self.private.extend(resolved.filter(|path| path.starts_with(&self.workspace.root)));
-        self
     }
 
     /// The label of a path that passes. One that is not on disk, as in an earlier commit, is judged by its name.
@@ -79,7 +67,7 @@ impl<'a> Gate<'a> {
 
     /// Visits what would pass at or under `start`, and follows no symlink.
     pub fn walk(&self, start: &Path) -> WalkParallel {
-        let (start, closed) = (start.to_owned(), &self.private | &self.ignored_by_git);
+        let (start, closed) = (start.to_owned(), &self.private | self.ignored_by_git);
         let start_depth = start.strip_prefix(&self.workspace.top).map_or(0, |below| below.iter().count());
         // From the top, so that the same ignore files apply.
         let mut walk = ignore_rules(&self.workspace.top);
@@ -132,6 +120,16 @@ impl<'a> Gate<'a> {
     pub fn label(&self, path: &Path) -> String {
         label(&self.workspace.root, path)
     }
+}
+
+/// A person may name a file anywhere, even an ignored one, but not a secret one.
+pub async fn admit_from_person(environment: &Environment, path: &Path) -> Result<(), Refusal> {
+    let real = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let is_encrypted = match real.parent().and_then(|folder| Workspace::open(folder, &environment.home).ok()) {
+        Some(Workspace { top, .. }) => Project { environment, top: &top }.withheld().await.encrypted.contains(&real),
+        None => false,
+    };
+    if is_encrypted || is_secret(path) || is_secret(&real) { Err(Refusal::Secret) } else { Ok(()) }
 }
 
 pub fn label(folder: &Path, path: &Path) -> String {

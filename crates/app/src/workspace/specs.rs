@@ -59,7 +59,7 @@ fn read_named<'a, T>(
     mut read: impl FnMut(&Path, &str) -> Option<T>,
 ) -> (Vec<T>, Vec<Skipped>) {
     let project = workspace.whole_project();
-    let mut gate = Gate::new(&project).without(withheld.clone());
+    let mut gate = Gate::new(&project, withheld);
     let (mut found, mut skipped, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
     for name in messages.rev().flat_map(|message| names(message, endings)) {
         let Some(path) = [&workspace.root, &workspace.top].iter().map(|at| at.join(&name)).find(|path| path.is_file())

@@ -184,3 +184,17 @@ fn what_git_itself_ignores_or_stores_encrypted_is_not_attached() {
     assert_eq!(result["skipped"], json!([{ "file": "prod.yml", "why": "secret" }]));
     assert_lacks(api.only_request().all_text(), &["WITHHELD"]);
 }
+
+#[test]
+fn logins_and_our_own_files_are_not_attached_from_a_workspace_that_holds_them() {
+    let api = ModelApi::answering("Fine.");
+    let home = home_with(&api, &["a"]);
+    for path in [".codex/auth.json", ".bashrc", ".config/gh/hosts.yml"] {
+        home.write(home.home.join(path), "WITHHELD");
+        assert_has(home.run(&["ask", "-C", "~", "-f", path, "Q"]).stderr, &["it is a secret file"]);
+    }
+    home.write(home.home.join("notes.txt"), "Ordinary");
+    home.run(&["ask", "-C", "~", "-f", ".", "Q"]).success();
+    assert_has(api.requests()[0].all_text(), &["Ordinary"]);
+    assert_lacks(api.requests()[0].all_text(), &["WITHHELD", "maxFanout"]);
+}

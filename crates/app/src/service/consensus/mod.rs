@@ -187,7 +187,7 @@ impl Service {
         let rests = self.rests();
         let config = self.config().await?;
         question.require_prompt()?;
-        let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
+        let mut setting = self.setting(question.cwd.as_deref(), question.expert.as_deref()).await?;
         let rests = rests.await;
         let host = caller.host.as_ref();
         let mut peers = self.candidates(&config, &setting, &rests, host);
@@ -220,14 +220,14 @@ impl Service {
 
         let experts = Experts::find(&self.environment, &setting.workspace);
         if !synthesize && setting.expert.is_none() {
-            setting.expert = Some(experts.load(DEFAULT_EXPERT)?);
+            setting.expert = Some(experts.load(DEFAULT_EXPERT).await?);
         }
         let seats: Vec<Seat> = peers.iter().chain(&arbiter).map(|candidate| candidate.seat.clone()).collect();
         let mut brief = self.brief(&config, question, setting, &seats).await?;
         brief.remember(
             json!({ "maxRounds": max_rounds, "synthesize": synthesize, "hostMayArbitrate": host_may_arbitrate }),
         );
-        let arbiter_instructions = brief.redactor.mask(&experts.load("arbiter")?.instructions()).into();
+        let arbiter_instructions = brief.redactor.mask(&experts.load("arbiter").await?.instructions()).into();
         Ok(Convened { config, brief, rests, peers, arbiter, arbiter_instructions })
     }
 

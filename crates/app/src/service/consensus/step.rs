@@ -141,7 +141,7 @@ impl Service {
         let has_peers = state.consensus.peer_names().next().is_some();
         state.expert = state.expert.or(step.question.expert.take().filter(|_| !has_peers));
         let cwd = step.question.cwd.take().unwrap_or_else(|| state.workspace.clone());
-        let setting = self.setting(Some(&cwd), state.expert.as_deref())?;
+        let setting = self.setting(Some(&cwd), state.expert.as_deref()).await?;
         state.workspace.clone_from(&setting.workspace.root);
 
         let mut redactor = self.redactor(&config, &possible_peers).await;
@@ -155,7 +155,7 @@ impl Service {
             true => self.seat_peers(&mut state.consensus, &config, &setting, &rests, caller)?,
             false => Vec::new(),
         };
-        let reviewer = self.reviewer(&state, &config, &setting, &mut redactor)?;
+        let reviewer = self.reviewer(&state, &config, &setting, &mut redactor).await?;
 
         let (texts, redactor) = opening.unwrap_or((Vec::new(), redactor));
         let time_limit = Some(time_limit(&config));
@@ -238,7 +238,7 @@ impl Service {
             .iter_mut()
             .filter(|entry| entry.file_id.is_none() && entry.file_url.is_none())
             .for_each(|entry| entry.mode = Some(Mode::Inline));
-        let setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
+        let setting = self.setting(question.cwd.as_deref(), question.expert.as_deref()).await?;
         let has_own_instructions = question.developer_instructions.as_ref().is_some_and(|text| !text.trim().is_empty());
         let mut brief = self.brief(config, question, setting, possible_peers).await?;
         brief.remember(json!({ "maxRounds": step.max_rounds }));
@@ -285,7 +285,7 @@ impl Service {
         Ok(self.choose(config, &names, None)?.0)
     }
 
-    fn reviewer(
+    async fn reviewer(
         &self,
         state: &Loop,
         config: &Config,
@@ -294,7 +294,7 @@ impl Service {
     ) -> Result<Request, Error> {
         let expert = match &setting.expert {
             Some(expert) => expert.clone(),
-            None => Experts::find(&self.environment, &setting.workspace).load(DEFAULT_EXPERT)?,
+            None => Experts::find(&self.environment, &setting.workspace).load(DEFAULT_EXPERT).await?,
         };
         Ok(Request {
             instructions: state

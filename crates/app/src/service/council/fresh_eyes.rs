@@ -149,7 +149,7 @@ impl Service {
             explore: Some(true),
             ..Question::default()
         };
-        let setting = self.setting(Some(&exchange.workspace), None)?;
+        let setting = self.setting(Some(&exchange.workspace), None).await?;
         let mut brief = self.brief(&config, question, setting, &reviewers.seats).await?;
         let said = said.into_iter().filter(|(_, text)| !text.is_empty());
         exchange.messages.extend(said.map(|(by, text)| Said { by, text: brief.redactor.mask(text).into_owned() }));

@@ -2,6 +2,7 @@
 
 mod chat;
 mod check;
+mod commands;
 pub mod fresh_eyes;
 mod stock;
 pub mod turn;
@@ -20,6 +21,7 @@ use serde_json::Value;
 use super::{Error, Service};
 use crate::workspace::Workspace;
 use crate::workspace::git::common_folder;
+use crate::workspace::git::snapshot::Project;
 
 /// Where hosts tell the commands and hooks that they start which chat it is.
 const CHAT_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"];
@@ -75,6 +77,10 @@ impl Watched {
 
     pub fn top(&self) -> &Path {
         &self.workspace.top
+    }
+
+    fn project<'a>(&'a self, environment: &'a Environment) -> Project<'a> {
+        Project { environment, top: self.top() }
     }
 
     fn change_settings<T>(

@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::chat::{Chat, Session, Tree};
 use super::check::Occasion;
-use super::{LastCheck, Watched};
+use super::{LastCheck, Watched, commands};
 use crate::hosts::{Happening, HookEvent, HostRow, Stop};
 use crate::service::run::{Caller, Summary};
 use crate::service::{Error, Service};
@@ -74,9 +74,9 @@ impl Service {
             Happening::Prompt(prompt) => self.on_prompt(&mut session, watched, prompt).await?,
             Happening::Answer(answer) => chat.answer = redactor.mask(answer).into_owned(),
             Happening::Command(command) => {
-                let [line, output] = redactor.mask_together([&command.line, &command.output]).map(Into::into);
-                let command = Command { line, output, after_message: chat.prompts.len(), ..command.clone() };
-                chat.commands.push(super::check::shown(command, &watched.workspace));
+                let ran = [Command { after_message: chat.prompts.len(), ..command.clone() }];
+                let withheld = watched.project(&self.environment).withheld().await;
+                chat.commands.extend(commands::shown(&ran, redactor, &watched.workspace, &withheld));
                 chat.commands.drain(..chat.commands.len().saturating_sub(MOST_COMMANDS_KEPT));
             }
             Happening::Stop(stop) => {

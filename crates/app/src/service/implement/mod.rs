@@ -119,7 +119,7 @@ impl Service {
         let (config, rests) = (self.config().await?, self.rests().await);
         let mut named = Vec::from_iter(seat);
         let earlier = self.recall(&sequel, &mut question, &mut named, true).await?;
-        let setting = self.setting(question.cwd.as_deref(), question.expert.as_deref())?;
+        let setting = self.setting(question.cwd.as_deref(), question.expert.as_deref()).await?;
         self.admit(&setting.workspace.root)?;
         let mut seats = vec![self.writer(&config, &named, &rests)?];
         sequel.seat_model(earlier.as_ref(), &mut seats)?;

@@ -15,7 +15,6 @@ use deliberation_core::request::Request;
 use deliberation_core::review::packet::Subject;
 use deliberation_core::review::reviewers::Bench;
 use deliberation_core::review::{Kind, Review};
-use deliberation_core::secrets::files::is_secret;
 use deliberation_store::{Lifetime, Text};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -27,7 +26,7 @@ use super::brief::Contents;
 use super::panel::SeatReport;
 use super::run::{Caller, Summary};
 use super::{Error, Service};
-use crate::workspace::gate::Gate;
+use crate::workspace::gate::{Gate, admit_from_person};
 use crate::workspace::git::library::Library;
 use crate::workspace::git::scope::{Change, Scope};
 use crate::workspace::git::snapshot::Project;
@@ -113,10 +112,11 @@ impl Service {
         let config: Arc<Config> = self.config().await?;
         let workspace = self.workspace(commission.cwd.as_deref())?;
         let project = Project { environment: &self.environment, top: &workspace.top };
-        let withheld = if commission.accept.is_some() { project.withheld().await } else { Withheld::default() };
-        let spec =
-            commission.accept.as_ref().map(|spec| self.spec(spec, commission.is_from_person, &workspace, &withheld));
-        let specs = Vec::from_iter(spec.transpose()?);
+        let (mut specs, mut withheld) = (Vec::new(), None);
+        if let Some(spec) = &commission.accept {
+            let withheld = withheld.insert(project.withheld().await);
+            specs.push(self.spec(spec, commission.is_from_person, &workspace, withheld).await?);
+        }
         let kind = if specs.is_empty() { Kind::Bugs } else { Kind::Acceptance };
         let bench = Bench::of(kind, commission.is_deep);
         let reviewers = self.reviewers(&config, bench, caller.host.as_ref()).await?;
@@ -124,8 +124,9 @@ impl Service {
         let Change { edits, before, after } = project.change(&commission.scope, &mut library).await?;
         let guidelines = project.guidelines(&before, &edits, &mut library).await?;
         let (files, mut skipped) = library.changes(&edits);
+        let texts = specs.iter().map(|spec| &spec.text);
         let (images, unattached) =
-            specs::images_named_in(specs.iter().map(|spec| &spec.text), &workspace, &withheld, &edits);
+            withheld.map(|withheld| specs::images_named_in(texts, &workspace, &withheld, &edits)).unwrap_or_default();
         skipped.extend(unattached);
         let assignment = Assignment {
             tool: "review",
@@ -143,7 +144,7 @@ impl Service {
         Ok((assignment, library))
     }
 
-    fn spec(
+    async fn spec(
         &self,
         spec: &str,
         is_from_person: bool,
@@ -159,14 +160,11 @@ impl Service {
         if is_prose && !path.exists() {
             return Ok(Attachment { path: "the request".into(), text: spec.to_owned() });
         }
-        let is_open = is_from_person && !is_secret(&path) && dunce::canonicalize(&path).is_ok_and(|to| !is_secret(&to));
-        if !is_open {
-            let project = workspace.whole_project();
-            Gate::new(&project)
-                .without(withheld.clone())
-                .admit(&path)
-                .map_err(|refusal| refused(refusal.to_string()))?;
-        }
+        let admitted = match is_from_person {
+            true => admit_from_person(&self.environment, &path).await,
+            false => Gate::new(&workspace.whole_project(), withheld).admit(&path).map(drop),
+        };
+        admitted.map_err(|refusal| refused(refusal.to_string()))?;
         let text = text::read_file(&path, specs::MOST_BYTES).and_then(text::Decoded::whole);
         let text = text.map_err(|error| refused(error.to_string()))?;
         if text.trim().is_empty() {

@@ -54,7 +54,8 @@ impl Service {
         let is_open = |text: &Option<String>| text.as_deref().is_none_or(|text| text.trim().is_empty());
         let keeps_role = is_open(&question.expert) && is_open(&question.developer_instructions);
         if keeps_role {
-            question.expert = origin.expert.clone().filter(|expert| self.setting(Some(cwd), Some(expert)).is_ok());
+            let is_still_there = self.setting(Some(cwd), origin.expert.as_deref()).await.is_ok();
+            question.expert = origin.expert.clone().filter(|_| is_still_there);
             // An adviser's instructions forbid the changes that a writer's ask for.
             question.developer_instructions = (origin.wrote == writes).then(|| thread.instructions.to_string());
         }

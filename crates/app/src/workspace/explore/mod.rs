@@ -79,7 +79,7 @@ impl Explorer {
     }
 
     async fn use_tool(&self, tool: Tool, arguments: Arguments) -> Found {
-        self.ground.withheld.get_or_try_init(|| self.find_withheld()).await?;
+        self.ground.withheld.get_or_init(|| self.find_withheld()).await;
         let on_files = match tool {
             Tool::GitLog => return self.log(&arguments).await,
             Tool::GitDiff => return self.diff(&arguments).await,

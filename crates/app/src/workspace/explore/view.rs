@@ -29,11 +29,11 @@ pub(super) type Overlay = BTreeMap<String, Option<Arc<str>>>;
 
 impl Explorer {
     /// What git withholds, and what the review does.
-    pub(super) async fn find_withheld(&self) -> Result<Withheld, Problem> {
+    pub(super) async fn find_withheld(&self) -> Withheld {
         let mut withheld = self.project().withheld().await;
         let from_review = self.reviewed.iter().flat_map(|reviewed| &reviewed.withheld);
         withheld.ignored.extend(from_review.map(|path| self.ground.workspace.top.join(path)));
-        Ok(withheld)
+        withheld
     }
 
     /// Left until the first call, since it takes several runs of git.
@@ -124,8 +124,6 @@ impl<'a> View<'a> {
 
 impl Ground {
     pub(super) fn gate(&self) -> Gate<'_> {
-        Gate::new(&self.workspace)
-            .without_private_files(&self.environment)
-            .without(self.withheld.get().cloned().unwrap_or_default())
+        Gate::new(&self.workspace, self.withheld.get().expect("it is found before any tool runs"))
     }
 }

@@ -1,24 +1,37 @@
-//! What only git can tell about which files must not be sent.
+//! The files that must not be sent though their names do not show it.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use deliberation_providers::known_secrets;
 
 use super::common_folder;
 use super::snapshot::{Project, submodules};
 
-#[derive(Debug, Clone, Default)]
+/// Only [`Project::withheld`] makes one, so no gate can lack a part of it.
+#[derive(Debug)]
 pub struct Withheld {
     /// Git has more sources of ignore rules, and more settings for them, than the gate reads by itself.
     pub ignored: HashSet<PathBuf>,
     /// Stored encrypted, and lying on disk in clear.
     pub encrypted: HashSet<PathBuf>,
+    /// Logins, keys and our own files, with symlinks resolved.
+    private: Vec<PathBuf>,
+}
+
+impl Withheld {
+    /// Secret by their place. One that holds the workspace is not among them: a project may lie in a CLI's folder.
+    pub fn secrets_in(&self, root: &Path) -> HashSet<PathBuf> {
+        self.private.iter().filter(|path| path.starts_with(root)).chain(&self.encrypted).cloned().collect()
+    }
 }
 
 impl Project<'_> {
     /// Absolute paths, in the project and its submodules. Where git does not run, it has decrypted nothing, and the
     /// gate's own reading of the ignore files is all there is.
     pub async fn withheld(self) -> Withheld {
-        let mut withheld = Withheld::default();
+        let private = known_secrets(self.environment).filter_map(|path| dunce::canonicalize(path).ok()).collect();
+        let mut withheld = Withheld { ignored: HashSet::new(), encrypted: HashSet::new(), private };
         let mut prefixes = Vec::from_iter(common_folder(self.top).map(|_| String::new()));
         while let Some(prefix) = prefixes.pop() {
             let (git, folder) = (self.git(&prefix), self.top.join(&prefix));
