@@ -5,8 +5,6 @@ use std::sync::Arc;
 
 use clap::Args;
 use deliberation_core::consensus::End;
-use deliberation_core::limits;
-use deliberation_core::secrets::files::is_secret;
 
 use super::Exit;
 use super::arguments::QuestionArguments;
@@ -16,7 +14,6 @@ use crate::render::grid::Grid;
 use crate::render::{self};
 use crate::service::consensus::{Concluded, Motion};
 use crate::service::{Error, Service};
-use crate::workspace::text;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -41,7 +38,7 @@ pub struct Arguments {
 pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Result<Exit, Error> {
     let Arguments { plan, plan_file, max_rounds, synthesize, out, question } = arguments;
     let plan = match plan_file {
-        Some(path) => read_plan(&path)?,
+        Some(path) => service.read_plan(&path).await?,
         None => what_to_send(plan, "plan", "--plan-file").await?,
     };
     let cannot_write = |path: &Path, why: String| Error::Argument(format!("Cannot write {}: {why}.", path.display()));
@@ -90,14 +87,4 @@ pub fn exit(concluded: &Concluded) -> Exit {
             Some(_) => Exit::No,
         },
     }
-}
-
-fn read_plan(path: &Path) -> Result<String, Error> {
-    let unreadable = |why: &str| Error::Argument(format!("Cannot read the plan {}: {why}.", path.display()));
-    if is_secret(path) || path.canonicalize().is_ok_and(|target| is_secret(&target)) {
-        return Err(unreadable("it is a secret file, and those are never sent"));
-    }
-    text::read_file(path, limits::PACKET_BYTES)
-        .and_then(text::Decoded::whole)
-        .map_err(|why| unreadable(&why.to_string()))
 }

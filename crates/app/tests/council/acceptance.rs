@@ -88,9 +88,9 @@ fn a_file_that_git_stores_encrypted_is_no_specification() {
     assert_lacks(last_sent(&api), &["WITHHELD"]);
     assert_has(home.mcp().call("review", json!({ "accept": "prod.yml" })).json, &["it is a secret file"]);
 
-    // Nor is it sent as an expert, or in what a check prints.
+    // Nor is it sent as a plan, as an expert, or in what a check prints.
     shell(&home, "mkdir -p .deliberation/experts && ln -s ../../prod.yml .deliberation/experts/prod.md");
-    for line in ["review --accept prod.yml", "ask -e prod Q"] {
+    for line in ["review --accept prod.yml", "consensus --plan-file prod.yml", "ask -e prod Q"] {
         assert_has(home.run(&line.split(' ').collect::<Vec<_>>()).stderr, &["it is a secret file"]);
     }
     ran(&chat, "1", "yamllint prod.yml", Some((false, "WITHHELD")));

@@ -7,6 +7,7 @@ mod step_reply;
 mod synthesis;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use deliberation_core::consensus::arbiter::{self, Candidate, Choice};
 use deliberation_core::consensus::report::Report;
 use deliberation_core::consensus::{Consensus, End, Identity, MOST_ROUNDS, prompts};
 use deliberation_core::host::Host;
+use deliberation_core::limits;
 use deliberation_core::request::Turn;
 use deliberation_core::rest::Rest;
 use deliberation_core::seat::{Route, Seat};
@@ -31,6 +33,7 @@ use super::panel::SeatState;
 use super::run::{Caller, Run, RunPlan, Summary};
 use super::{Error, Service};
 use crate::workspace::experts::Experts;
+use crate::workspace::{gate, text};
 
 const DEFAULT_EXPERT: &str = "plan-reviewer";
 const DEFAULT_ROUNDS: u32 = 5;
@@ -180,6 +183,15 @@ impl Service {
         seats.extend(arbiter.map(|arbiter| arbiter.seat).filter(|seat| !seats.contains(seat)));
         let tasks = self.tasks(&brief, seats, &opening);
         Ok(self.describe(&config, brief, &tasks, &rests, caller))
+    }
+
+    /// From a file that a person names.
+    pub async fn read_plan(&self, path: &Path) -> Result<String, Error> {
+        let unreadable = |why: &str| Error::Argument(format!("Cannot read the plan {}: {why}.", path.display()));
+        gate::admit_from_person(&self.environment, path).await.map_err(|refusal| unreadable(&refusal.to_string()))?;
+        text::read_file(path, limits::PACKET_BYTES)
+            .and_then(text::Decoded::whole)
+            .map_err(|why| unreadable(&why.to_string()))
     }
 
     async fn convene(&self, motion: Motion, caller: &Caller) -> Result<Convened, Error> {
