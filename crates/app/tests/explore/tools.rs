@@ -234,3 +234,23 @@ fn voters_may_read_too_and_their_opinions_say_what_they_opened() {
     let step = json!({ "action": "init", "prompt": "Ship it.", "blindVerdict": "VERDICT: APPROVE", "explore": true });
     assert_has(home.mcp().call("consensus-step", step).json, &[r#""opened":["a.txt"]"#]);
 }
+
+#[test]
+fn a_search_cannot_tell_a_right_guess_at_a_secret_from_a_wrong_one() {
+    let home = empty_home().with_git();
+    home.write("a.py", format!("token = '{TOKEN}'\n"));
+    home.write("b.py", "password = 'Xk4mZ9qLw2Rt7v'\n");
+    for form in ["GUESS", "GUESS|REDACTED", r"GUESS|'\[", r"GUESS|= '\B", "GUESS|'.{12}'$"] {
+        let [right, wrong] = ["ghp_Zq7", "ghp_Zq8"].map(|guess| {
+            let search = ("search", json!({ "pattern": form.replace("GUESS", guess) }));
+            // The number that a later secret gets must not tell either.
+            let api = ModelApi::sequence([Reply::tools([search]), Reply::tools([read("b.py")]), Reply::text("Done.")]);
+            seat(&home, &api, "openrouter");
+            ask(&home, &["--explore"]);
+            api.requests()[2].tool_results()
+        });
+        assert_eq!(right, wrong, "{form}");
+    }
+    let [found] = results_of(&home, &[], [("search", json!({ "pattern": r"token = '\[RED.*" }))]);
+    assert_eq!(found, "a.py:1:token = '[REDACTED_1]'");
+}

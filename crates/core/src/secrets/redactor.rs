@@ -68,6 +68,11 @@ impl Redactor {
         all.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
+    /// Whether this could be a part of what stands between a placeholder's brackets.
+    pub fn may_be_in_placeholder(text: &str) -> bool {
+        PLACEHOLDER_START.contains(text.trim_end_matches(|c: char| c.is_ascii_digit()))
+    }
+
     /// Keeps the numbers in a text that was masked earlier from being given to other secrets.
     pub fn reserve(&mut self, text: &str) {
         self.taken.extend(placeholders(text).map(|(_, number)| number));

@@ -69,16 +69,23 @@ impl<'a> View<'a> {
 
     /// Masked whole, since a part of a secret is no longer recognised. `label` has been admitted.
     pub fn text(&self, label: &str) -> Result<String, Problem> {
+        self.masked_by(label, |text| self.ground.redactor().mask(text).into_owned())
+    }
+
+    /// As `text`, but leaves no trace in the numbers that later secrets get.
+    pub fn peek(&self, label: &str) -> Result<String, Problem> {
+        let mut redactor = self.ground.redactor().clone();
+        self.masked_by(label, |text| redactor.mask(text).into_owned())
+    }
+
+    fn masked_by(&self, label: &str, mask: impl FnOnce(&str) -> String) -> Result<String, Problem> {
         let path = self.ground.workspace.root.join(label);
         match self.overlay.get(label) {
             Some(Some(text)) => Ok(text.to_string()),
             Some(None) => Err(Problem::Other("the version under review has no such text file")),
             None if path.is_dir() => Err(Problem::Other("it is a folder; use list_files")),
             None if !path.exists() => Err(Refusal::Missing.into()),
-            None => {
-                let decoded = text::read_file(&path, LARGEST_TEXT)?;
-                Ok(self.ground.redactor().mask(&decoded.text).into_owned())
-            }
+            None => Ok(mask(&text::read_file(&path, LARGEST_TEXT)?.text)),
         }
     }
 
