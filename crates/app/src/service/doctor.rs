@@ -19,6 +19,10 @@ impl Service {
         let path = self.environment.config_file.display().to_string();
         let config = match self.config().await {
             Ok(config) => config,
+            Err(Error::ConfigMissing(_)) => {
+                let detail = format!("DELIBERATION_CONFIG names {path}, which does not exist, so nothing is sent");
+                return Ok(vec![Check::fail("config", detail, "Correct or unset it, or run `deliberation setup`.")]);
+            }
             Err(error) => return Ok(vec![Check::fail("config", error.to_string(), format!("Edit {path}."))]),
         };
         let found = if config.from_file { path.clone() } else { format!("none at {path}; seats are found unaided") };

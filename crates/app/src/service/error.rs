@@ -16,6 +16,12 @@ pub enum Error {
     Argument(String),
     #[error("Nothing is sent until {} is mended: {why}", path.display())]
     Config { path: PathBuf, why: String },
+    #[error(
+        "Nothing is sent: DELIBERATION_CONFIG names {}, which does not exist. Correct or unset it, or have \
+         `deliberation setup` write a config there.",
+        .0.display()
+    )]
+    ConfigMissing(PathBuf),
     #[error("Cannot work in {}: {cause}", folder.display())]
     Workspace { folder: PathBuf, cause: io::Error },
     #[error("{cause}")]

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use deliberation_core::catalogue::Listing;
 use deliberation_core::config::{Config, edit};
+use deliberation_core::install::starter_config;
 use deliberation_core::outcome::{Cost, Usage};
 use deliberation_core::seat::Seat;
 use deliberation_core::spelling;
@@ -118,7 +119,8 @@ impl Service {
         let broken = |why: String| Error::Config { path: path.clone(), why };
         let before = self.config().await?;
         let saved = disk::read(path).map_err(|error| broken(error.to_string()))?;
-        let text = saved.as_ref().map_or_else(|| edit::keeping_panel(&before), |saved| saved.text.clone());
+        let starter = || starter_config(&before.roster, true, |seat| self.is_usable(seat));
+        let text = saved.as_ref().map_or_else(starter, |saved| saved.text.clone());
         let id = id.unwrap_or_else(|| edit::id_for(&model));
         let refused = |why: String| Error::Argument(format!("Cannot add `{id}`: {why}."));
         let text = edit::add_model(&text, &id, provider, &model, consensus).map_err(refused)?;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use deliberation_core::config::Config;
 use deliberation_core::limits;
 use deliberation_core::panel::Member;
-use deliberation_core::seat::{KeySource, Route};
+use deliberation_core::seat::{KeySource, Route, Seat};
 
 use super::{Error, Service};
 use crate::workspace::text::{self, TextError};
@@ -34,7 +34,11 @@ impl Service {
         let (damage, text) = match text::read_file(path, limits::CONFIG_BYTES) {
             Ok(decoded) => (decoded.warning("the config"), decoded.text),
             // A dangling link is a config that went missing, not the choice to have none.
-            Err(TextError::Io(error)) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
+            Err(TextError::Io(error)) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => {
+                // The file that was meant may disable the seats that we would find.
+                let is_named = self.environment.get_os("DELIBERATION_CONFIG").is_some();
+                return if is_named { Err(Error::ConfigMissing(path.clone())) } else { Ok(None) };
+            }
             Err(error) => return Err(broken(error.to_string())),
         };
         let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -47,22 +51,22 @@ impl Service {
     }
 
     /// The built-in seats that are usable; failing those, vendors with a key; failing those, local servers.
-    async fn detect(&self) -> Config {
+    pub(super) async fn detect(&self) -> Config {
         let mut config = Config::without_file(&self.environment);
-        if self.environment.get("DELIBERATION_CONFIG").is_some() {
-            let path = self.environment.config_file.display();
-            config.warnings.push(format!("DELIBERATION_CONFIG names {path}, which does not exist"));
-        }
         let members = &mut config.roster.members;
-        let is_usable = |member: &Member| self.providers.setup(&member.seat).is_ok_and(|setup| setup.signed_in);
         let has_key = |member: &Member| match (&member.seat.route, &member.seat.key) {
             (Route::Http { .. }, KeySource::Variable { name, .. }) => self.environment.get(name).is_some(),
             _ => false,
         };
-        if !seat_only(members, |member| member.ask_all && is_usable(member)) && !seat_only(members, has_key) {
+        if !seat_only(members, |member| member.ask_all && self.is_usable(&member.seat)) && !seat_only(members, has_key)
+        {
             members.extend(self.providers.discover_local().await.into_iter().map(Member::new));
         }
         config
+    }
+
+    pub(super) fn is_usable(&self, seat: &Seat) -> bool {
+        self.providers.setup(seat).is_ok_and(|setup| setup.signed_in)
     }
 }
 

@@ -205,3 +205,20 @@ fn the_published_schema_is_the_generated_one() {
     }
     assert!(std::fs::read_to_string(path).unwrap() == generated, "run the tests with UPDATE_GENERATED=1");
 }
+
+#[test]
+fn f32_a_named_file_that_is_missing_sends_nothing_until_setup_writes_it() {
+    let api = ModelApi::answering("Fine.");
+    let home = home_with_grok(&api).with_git().env("DELIBERATION_CONFIG", "~/mine.json");
+    home.write("a.py", "one");
+    for command in [&["ask", "Q"][..], &["consensus", "P"], &["review"], &["council", "ask", "Q"], &["doctor"]] {
+        let output = home.run(command);
+        assert_ne!(output.code, Some(0), "{command:?}");
+        assert_has(output.stdout + &output.stderr, &["DELIBERATION_CONFIG", "mine.json"]);
+    }
+    assert_has(home.mcp().call("ask-grok", prompt("Q")).json, &["mine.json"]);
+    assert!(api.all_requests().is_empty());
+
+    home.run(&["setup", "--yes"]).success();
+    assert_eq!(column(&home.run(&["ask", "--json", "Q"]).success().json()["results"], "provider"), ["grok"]);
+}

@@ -119,3 +119,12 @@ fn a_first_config_seats_nothing_that_was_not_there() {
     home.run(&["models", "add", "claude-x", "--provider", "anthropic"]).success();
     assert_eq!(home.run(&["panel", "--json"]).json()["providers"], json!(["grok", "anthropic:claude-x"]));
 }
+
+#[test]
+fn a_first_config_keeps_the_seats_that_were_found_by_their_keys() {
+    let home = empty_home().env("ANTHROPIC_API_KEY", "dummy").env("OPENAI_API_KEY", "dummy");
+    let panel = || home.run(&["panel", "--json"]).json()["providers"].as_array().unwrap().clone();
+    let found = panel();
+    home.run(&["models", "add", "claude-x", "--provider", "anthropic"]).success();
+    assert_eq!((found.len(), panel()), (2, [found, vec![json!("anthropic:claude-x")]].concat()));
+}

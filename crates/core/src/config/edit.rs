@@ -1,25 +1,14 @@
 //! Adds to the text of a config file, leaving its comments and layout as they are.
 
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
-use serde_json::json;
 
-use super::{Config, ON_BY_DEFAULT, SYNTAX};
+use super::SYNTAX;
 use crate::vendors::Vendor;
 
 /// From a model's name, such as `gpt-5-5` from `openai/gpt-5.5`.
 pub fn id_for(model: &str) -> String {
     let name = model.rsplit('/').next().unwrap_or(model).to_ascii_lowercase();
     name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
-}
-
-/// A first file whose built-in seats are those that were found without one.
-pub fn keeping_panel(found: &Config) -> String {
-    let is_seated = |name: &str| found.roster.members.iter().any(|member| member.ask_all && member.seat.name == name);
-    let mut providers = serde_json::Map::new();
-    for name in ON_BY_DEFAULT.into_iter().chain(is_seated("claude").then_some("claude")) {
-        providers.insert(name.to_owned(), json!({ "enabled": is_seated(name) }));
-    }
-    format!("{:#}\n", json!({ "version": 1, "providers": providers }))
 }
 
 pub fn add_model(text: &str, id: &str, provider: Vendor, model: &str, consensus: bool) -> Result<String, String> {

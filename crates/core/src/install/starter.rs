@@ -3,13 +3,14 @@
 use serde_json::{Map, Value, json};
 
 use crate::config::ON_BY_DEFAULT;
+use crate::config::edit::id_for;
 use crate::panel::{Member, Roster};
 use crate::seat::{Route, Seat};
 use crate::vendors::Vendor;
 
 /// `found` is the roster without a file. The text is strict JSON, so that the Node tool can read it too.
-pub fn starter_config(found: &Roster, is_usable: impl Fn(&Seat) -> bool) -> String {
-    let has_panel = found.members.iter().any(|member| member.ask_all);
+/// Unless the file will have a panel, the built-in seats stay on, for whichever the user installs first.
+pub fn starter_config(found: &Roster, has_panel: bool, is_usable: impl Fn(&Seat) -> bool) -> String {
     let (mut providers, mut models) = (Map::new(), Map::new());
     for Member { seat, ask_all, .. } in &found.members {
         let (name, vendor) = (seat.name.clone(), seat.vendor.to_string());
@@ -49,8 +50,6 @@ pub fn starter_config(found: &Roster, is_usable: impl Fn(&Seat) -> bool) -> Stri
 }
 
 fn unused_id(models: &Map<String, Value>, seat: &Seat) -> String {
-    let name = seat.model.as_deref().unwrap_or_default().rsplit('/').next().unwrap_or_default().to_lowercase();
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let id = words.collect::<Vec<_>>().join("-");
+    let id = id_for(seat.model.as_deref().unwrap_or_default());
     if id.is_empty() || models.contains_key(&id) { format!("model-{}", models.len() + 1) } else { id }
 }

@@ -151,7 +151,7 @@ impl Service {
             let is_ready = |seat: &&Seat| {
                 matches!(seat.route, Route::Agent { .. })
                     && self.report(seat, rests, None).state == SeatState::Ready
-                    && self.providers.setup(seat).is_ok_and(|setup| setup.signed_in)
+                    && self.is_usable(seat)
             };
             let first = config.roster.members.iter().map(|member| &member.seat).find(is_ready);
             return first.cloned().ok_or_else(|| Error::NoSeats(format!("No seat that can write is ready. {ways}.")));

@@ -169,12 +169,15 @@ impl Service {
 
     async fn plan_config(&self) -> (std::sync::Arc<Config>, Section) {
         let (path, mut section) = (&self.environment.config_file, Section::new(CONFIG));
-        let config = self.config().await.unwrap_or_else(|error| {
-            section.problems.push(error.to_string());
-            Config::without_file(&self.environment).into()
-        });
+        let config = match self.config().await {
+            Ok(config) => config,
+            Err(Error::ConfigMissing(_)) => self.detect().await.into(),
+            Err(error) => {
+                section.problems.push(error.to_string());
+                Config::without_file(&self.environment).into()
+            }
+        };
         if !config.from_file && section.problems.is_empty() {
-            let is_usable = |seat: &_| self.providers.setup(seat).is_ok_and(|setup| setup.signed_in);
             let (panel, _) = config.roster.ask_panel(None);
             let detail = match panel.iter().map(|member| member.seat.name.as_str()).collect::<Vec<_>>().join(", ") {
                 names if names.is_empty() => {
@@ -182,7 +185,8 @@ impl Service {
                 }
                 names => format!("a starter with the panel found here ({names}); turn other seats on in it"),
             };
-            let change = Change::of_whole(path, None, Some(starter_config(&config.roster, is_usable)));
+            let starter = starter_config(&config.roster, !panel.is_empty(), |seat| self.is_usable(seat));
+            let change = Change::of_whole(path, None, Some(starter));
             section.add(path, change.map(|change| Change { details: vec![detail], ..change }));
         }
         (config, section)
