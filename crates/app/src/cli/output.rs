@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::render::{self, BAD, Page, inert, paint};
 use crate::service::Error;
-use crate::service::ask::DryRun;
+use crate::service::dry_run::DryRun;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {

@@ -4,7 +4,7 @@ use deliberation_core::check::{Check, Level};
 use deliberation_core::limits::describe_bytes;
 
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, answers, inert, inert_line, paint};
-use crate::service::ask::DryRun;
+use crate::service::dry_run::DryRun;
 use crate::service::panel::{Panel, SeatReport, SeatState};
 
 pub fn panel(panel: &Panel) -> String {

@@ -19,7 +19,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::brief::{Brief, Contents, Evidence, Question};
-use super::panel::SeatReport;
+use super::dry_run::DryRun;
 use super::run::{Caller, Run, Summary, Task};
 use super::threads::{Earlier, Sequel};
 use super::{Error, Service};
@@ -85,27 +85,6 @@ impl From<&Member> for Omitted {
     }
 }
 
-/// What would go to whom.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct DryRun {
-    pub dry_run: bool,
-    pub packets: Vec<Packet>,
-    #[serde(flatten)]
-    pub contents: Contents,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Packet {
-    pub seats: Vec<SeatReport>,
-    pub bytes: usize,
-    pub estimated_tokens: u64,
-    pub instructions: Arc<str>,
-    pub text: Arc<str>,
-}
-
 /// A seat, its request, and a reason not to send it. Seats that get the same text share one request.
 pub(super) type Planned = (Seat, Arc<Request>, Option<Failure>);
 
@@ -147,35 +126,6 @@ impl Service {
     pub async fn dry_run(&self, ask: Ask, caller: &Caller) -> Result<DryRun, Error> {
         let Prepared { config, brief, tasks, rests, .. } = self.prepare(ask).await?;
         Ok(self.describe(&config, brief, &tasks, &rests, caller))
-    }
-
-    pub(super) fn describe(
-        &self,
-        config: &Config,
-        brief: Brief,
-        tasks: &[Planned],
-        rests: &HashMap<String, Rest>,
-        caller: &Caller,
-    ) -> DryRun {
-        let mut packets: Vec<Packet> = Vec::new();
-        for (seat, request, obstacle) in tasks {
-            let mut report = self.report(seat, rests, caller.host.as_ref());
-            report.input_usd = self.input_price(seat, request.estimated_tokens());
-            report.add_obstacle(obstacle.clone().or_else(|| self.obstacle(seat, request)));
-            let text: Arc<str> = request.turns.iter().map(|turn| &*turn.text).collect::<Vec<_>>().join("\n\n").into();
-            match packets.iter_mut().find(|packet| packet.text == text) {
-                Some(packet) => packet.seats.push(report),
-                None => packets.push(Packet {
-                    seats: vec![report],
-                    bytes: request.bytes(),
-                    estimated_tokens: request.estimated_tokens(),
-                    instructions: Arc::clone(&request.instructions),
-                    text,
-                }),
-            }
-        }
-        let warnings = [config.warnings.as_slice(), &brief.setting.warnings].concat();
-        DryRun { dry_run: true, packets, contents: brief.contents, warnings }
     }
 
     async fn prepare(&self, Ask { mut question, mut seats, debate, sequel, .. }: Ask) -> Result<Prepared, Error> {

@@ -6,6 +6,7 @@ pub mod consensus;
 pub mod council;
 mod debug_log;
 mod doctor;
+pub mod dry_run;
 mod error;
 pub mod grok_files;
 pub mod history;

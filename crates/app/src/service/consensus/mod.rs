@@ -27,8 +27,8 @@ use serde_json::{Value, json};
 
 use self::drive::Session;
 pub(super) use self::loops::Loops;
-use super::ask::DryRun;
 use super::brief::{Brief, Contents, Question, Setting};
+use super::dry_run::DryRun;
 use super::panel::SeatState;
 use super::run::{Caller, Run, RunPlan, Summary};
 use super::{Error, Service};

@@ -14,8 +14,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::service::ask::{DryRun, Planned};
+use crate::service::ask::Planned;
 use crate::service::brief::{Brief, Question};
+use crate::service::dry_run::DryRun;
 use crate::service::run::{Caller, Summary, Task};
 use crate::service::threads::Sequel;
 use crate::service::{Error, Service};

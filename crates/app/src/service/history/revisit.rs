@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::changes::{self, Change};
-use crate::service::ask::{Ask, Asked, DryRun};
+use crate::service::ask::{Ask, Asked};
 use crate::service::brief::Question;
 use crate::service::consensus::{Concluded, Motion};
+use crate::service::dry_run::DryRun;
 use crate::service::review::{Commission, Reviewed};
 use crate::service::run::{Caller, Summary};
 use crate::service::show::Shown;

@@ -22,8 +22,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::watch::Watch;
-use super::ask::{DryRun, Planned};
+use super::ask::Planned;
 use super::brief::{Brief, Contents, Question};
+use super::dry_run::DryRun;
 use super::panel::SeatState;
 use super::run::{Caller, Run, Summary, Task};
 use super::threads::{Earlier, Sequel};

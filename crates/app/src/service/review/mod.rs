@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::engine::Assignment;
-use super::ask::{DryRun, Packet};
 use super::brief::Contents;
+use super::dry_run::{DryRun, Packet};
 use super::panel::SeatReport;
 use super::run::{Caller, Summary};
 use super::{Error, Service};
