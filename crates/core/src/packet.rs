@@ -53,7 +53,7 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
 }
 
-fn one_line(path: &str) -> String {
+pub(crate) fn one_line(path: &str) -> String {
     path.replace(char::is_control, "\u{fffd}")
 }
 

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
+use crate::packet::one_line;
+
 /// Enough to show most of a function. A seat without tools sees nothing else of the file.
 const CONTEXT_LINES: usize = 20;
 /// Past this the diff is still right, only not the shortest.
@@ -62,7 +64,7 @@ impl FileChange {
 
     pub(crate) fn header(&self) -> String {
         let side = |text: &Option<Arc<str>>, prefix: &str| match text {
-            Some(_) => format!("{prefix}/{}", self.path.replace(char::is_control, "\u{fffd}")),
+            Some(_) => format!("{prefix}/{}", one_line(&self.path)),
             None => "/dev/null".to_owned(),
         };
         format!("{}--- {}\n+++ {}\n", self.mode_lines(), side(&self.old, "a"), side(&self.new, "b"))
