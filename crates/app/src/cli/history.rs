@@ -138,9 +138,6 @@ pub async fn run(service: &Service, command: Command, output: Output) -> Result<
             output.result(&run, |run| saved.unwrap_or_else(|| answers::shown(run, output.page)));
         }
         Command::Annotate { run, note, upheld, dismissed } => {
-            if let Some(id) = upheld.iter().find(|id| dismissed.iter().any(|other| other.eq_ignore_ascii_case(id))) {
-                return Err(Error::Argument(format!("`{id}` cannot be both upheld and dismissed.")));
-            }
             let judgements = upheld.into_iter().map(|id| (id, true)).chain(dismissed.into_iter().map(|id| (id, false)));
             let run = service.annotate(run, &note.join(" "), judgements.collect()).await?;
             output.warnings(&run.details.warnings);

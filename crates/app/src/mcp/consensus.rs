@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Reply, parse, text};
 use crate::service::brief::Question;
-use crate::service::consensus::{Concluded, Motion};
+use crate::service::consensus::Motion;
 use crate::service::run::Caller;
 use crate::service::{Error, Service};
 
@@ -27,14 +27,7 @@ pub async fn consensus(service: &Service, arguments: JsonObject, caller: &Caller
     let max_rounds = max_rounds.map(u32::from);
     let motion = Motion { question, max_rounds, synthesize: synthesize_always, host_may_arbitrate: true };
     let concluded = service.consensus(motion, caller).await?;
-    Ok(Reply::new(&concluded, !is_useful(&concluded)))
-}
-
-pub fn is_useful(concluded: &Concluded) -> bool {
-    match concluded {
-        Concluded::Argued(argued) => argued.report.votes.iter().any(|vote| !vote.is_arbiter && vote.verdict.is_some()),
-        Concluded::Merged(merged) => merged.opinions.iter().any(|opinion| opinion.is_useful()),
-    }
+    Ok(Reply::new(&concluded, !concluded.is_useful()))
 }
 
 pub async fn step(service: &Service, arguments: JsonObject, caller: &Caller) -> Result<Reply, Error> {

@@ -6,8 +6,7 @@ use rmcp::model::JsonObject;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Reply, consensus, parse, review};
-use crate::service::history::revisit::Repeated;
+use super::{Reply, parse};
 use crate::service::run::Caller;
 use crate::service::show::Shown;
 use crate::service::{Error, Service};
@@ -52,12 +51,7 @@ pub async fn call(service: &Service, tool: Tool, arguments: JsonObject, caller: 
         Tool::Annotate => session(&service.annotate(session_id, &note, Vec::new()).await?),
         Tool::Revisit => {
             let revisited = service.revisit(session_id, cwd, caller).await?;
-            let is_useful = match &revisited.result {
-                Repeated::Asked(asked) => asked.is_useful(),
-                Repeated::Concluded(concluded) => consensus::is_useful(concluded),
-                Repeated::Reviewed(reviewed) => review::is_useful(reviewed),
-            };
-            Ok(Reply::new(&revisited, !is_useful))
+            Ok(Reply::new(&revisited, !revisited.result.is_useful()))
         }
         _ => session(&service.show(Some(session_id)).await?),
     }

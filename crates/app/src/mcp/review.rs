@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Reply, parse, text};
-use crate::service::review::{Commission, Reviewed};
+use crate::service::review::Commission;
 use crate::service::run::Caller;
 use crate::service::{Error, Service};
 use crate::workspace::git::scope::Scope;
@@ -49,9 +49,5 @@ pub async fn review(service: &Service, arguments: JsonObject, caller: &Caller) -
     };
     let reviewed =
         service.review(Commission { scope, accept, is_from_person: false, is_deep: deep, cwd }, caller).await?;
-    Ok(Reply::new(&reviewed, !is_useful(&reviewed)))
-}
-
-pub fn is_useful(Reviewed { review, .. }: &Reviewed) -> bool {
-    !review.reviewers.is_empty() || !review.findings.is_empty()
+    Ok(Reply::new(&reviewed, !reviewed.is_useful()))
 }

@@ -55,6 +55,15 @@ pub enum Concluded {
     Merged(Box<Merged>),
 }
 
+impl Concluded {
+    pub fn is_useful(&self) -> bool {
+        match self {
+            Self::Argued(argued) => argued.report.votes.iter().any(|vote| !vote.is_arbiter && vote.verdict.is_some()),
+            Self::Merged(merged) => merged.opinions.iter().any(Answer::is_useful),
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Argued {

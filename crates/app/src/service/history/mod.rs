@@ -81,6 +81,11 @@ impl Service {
     pub async fn annotate(&self, name: String, note: &str, judgements: Vec<(String, bool)>) -> Result<Shown, Error> {
         let config = self.config_on_disk()?;
         let refuse = |why: &str| Err(Error::Argument(format!("Cannot annotate `{name}`: {why}.")));
+        let is_dismissed =
+            |id: &str| judgements.iter().any(|(other, upheld)| !upheld && other.eq_ignore_ascii_case(id));
+        if let Some((id, _)) = judgements.iter().find(|(id, upheld)| *upheld && is_dismissed(id)) {
+            return Err(Error::Argument(format!("`{id}` cannot be both upheld and dismissed.")));
+        }
         let note = Some(note).filter(|note| !note.trim().is_empty());
         match note {
             None if judgements.is_empty() => return refuse("the note is blank"),

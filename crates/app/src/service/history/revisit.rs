@@ -53,6 +53,14 @@ pub enum Repeated {
 }
 
 impl Repeated {
+    pub fn is_useful(&self) -> bool {
+        match self {
+            Self::Asked(asked) => asked.is_useful(),
+            Self::Concluded(concluded) => concluded.is_useful(),
+            Self::Reviewed(reviewed) => reviewed.is_useful(),
+        }
+    }
+
     pub fn summary(&mut self) -> &mut Summary {
         match self {
             Self::Asked(asked) => &mut asked.summary,

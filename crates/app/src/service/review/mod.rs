@@ -65,6 +65,12 @@ pub struct Reviewed {
     pub sources: HashMap<String, Arc<str>>,
 }
 
+impl Reviewed {
+    pub fn is_useful(&self) -> bool {
+        !self.review.reviewers.is_empty() || !self.review.findings.is_empty()
+    }
+}
+
 impl Service {
     pub async fn review(&self, commission: Commission, caller: &Caller) -> Result<Reviewed, Error> {
         let mut arguments = json!(commission);
