@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::{ContextKind, ContextValue};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use deliberation_core::seat::Effort;
+use deliberation_core::spelling;
+
+const EXIT_STATUS: &str = "Exit status: 0 answered, agreed or passed; 1 unresolved or blocked; 2 could not be done.";
 
 /// Second opinions for coding agents: ask several models at once.
 #[derive(Parser)]
-#[command(name = "deliberation", version, after_help = "Exit status: 0 answered or passed, 1 no, 2 could not be done.")]
+#[command(name = "deliberation", version, after_help = EXIT_STATUS)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -22,6 +26,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  git diff | deliberation ask -e code-reviewer \"is this safe?\"")]
     Ask(AskArguments),
     /// Argue a plan until the panel and an arbiter agree on it
+    #[command(after_help = "Example:\n  deliberation consensus --plan-file plan.md --out agreed.md")]
     Consensus(super::consensus::Arguments),
     /// Have other models review a change: by default, all uncommitted work
     Review(super::review::ReviewArguments),
@@ -37,7 +42,7 @@ pub enum Command {
         /// The panel for this expert
         #[arg(short, long)]
         expert: Option<String>,
-        /// End the rest of seats that were out of quota or unknown
+        /// Ask seats again that are resting after running out of quota or naming an unknown model
         #[arg(long)]
         wake: bool,
     },
@@ -62,6 +67,7 @@ pub enum Command {
     },
     /// Answer a host's event on stdin, for the council; hosts start this
     Hook {
+        /// The host that sends the event
         #[arg(value_parser = crate::hosts::HOSTS.each_ref().map(|host| host.name))]
         host: String,
         /// How long the host lets the hook run, where its settings file does not say
@@ -69,9 +75,15 @@ pub enum Command {
         time_limit: Option<u32>,
     },
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
     /// Write the man pages into a folder
-    Man { folder: PathBuf },
+    Man {
+        /// Such as ~/.local/share/man/man1
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -118,6 +130,20 @@ pub struct QuestionArguments {
     /// Print what would go to whom, and send nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+/// Clap has nothing to say to a question with no command before it, nor to two swapped letters in a short one.
+pub fn with_tip(mut error: clap::Error) -> clap::Error {
+    let Some(ContextValue::String(written)) = error.get(ContextKind::InvalidSubcommand) else { return error };
+    let grammar = Arguments::command();
+    let tip = match spelling::nearest(written, grammar.get_subcommands().map(clap::Command::get_name)) {
+        _ if error.get(ContextKind::SuggestedSubcommand).is_some() => return error,
+        Some(command) => format!("did you mean '{command}'?"),
+        None if written.contains(char::is_whitespace) => "to put a question, start with 'deliberation ask'".to_owned(),
+        None => return error,
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
 }
 
 fn effort(word: &str) -> Result<Effort, &'static str> {

@@ -62,9 +62,13 @@ pub async fn run(service: &Service, arguments: Arguments, output: Output) -> Res
         Some(Order::Exchange) => output.result(&service.exchange(None).await?, |exchange| {
             council::messages(exchange, 0, service.language(), output.page)
         }),
-        Some(order) => output.result(&service.council(order, global).await?, |state| {
-            council::state(state, order, global).join("\n") + "\n"
-        }),
+        Some(order) => {
+            let state = service.council(order, global).await?;
+            output.result(&state, |state| council::state(state, order, global).join("\n") + "\n");
+            if matches!(order, Order::Mode(_) | Order::Status) && !output.json {
+                output.warnings(&service.council_gaps(state.mode).await);
+            }
+        }
     }
     Ok(Exit::Done)
 }

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{Arguments, Command, with_tip};
 use self::output::Output;
 use crate::service::{Error, Service};
 use crate::{environment, mcp, signals};
@@ -34,7 +34,8 @@ enum Exit {
 }
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    let Arguments { command, json } = Arguments::parse_from(arguments);
+    let Arguments { command, json } =
+        Arguments::try_parse_from(arguments).unwrap_or_else(|error| with_tip(error).exit());
     let output = Output::new(json || matches!(&command, Command::Review(review) if review.wants_json()));
     let exit = start(command, output).unwrap_or_else(|error| {
         output.error(&error);

@@ -62,6 +62,9 @@ pub async fn setup(service: &Service, arguments: SetupArguments, output: Output)
         choices.replaces_node = true;
         plan = service.plan_setup(&choices).await?;
     }
+    if plan.sections.iter().all(|section| Target::named(&section.name).is_none()) {
+        output.warnings(&["No host was found here. Install one, or name it: `deliberation setup HOST`.".into()]);
+    }
     carry_out(plan, &common, output)
 }
 

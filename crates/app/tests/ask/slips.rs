@@ -51,3 +51,46 @@ fn a_seat_that_the_config_keeps_out_comes_with_the_way_in() {
     assert_refused(&home, &["panel"], &["OpenRouter records are left out", "\"openrouter\": {}"]);
     assert_refused(&home, &["ask", "-m", "ollama:qwen3", "Q"], &["`deliberation models add qwen3 --provider ollama`"]);
 }
+
+#[test]
+fn a_missing_or_misspelt_command_gets_a_tip() {
+    let home = empty_home();
+    assert_refused(&home, &["is this safe?"], &["'deliberation ask'"]);
+    assert_refused(&home, &["aks", "Q"], &["'ask'"]);
+    assert_refused(&home, &["reveiw"], &["'review'"]);
+}
+
+#[test]
+fn a_council_that_could_check_nothing_says_so() {
+    let api = ModelApi::answering("Fine.");
+    assert_has(empty_home().run(&["council", "auto"]).success().stderr, &["`deliberation setup`", "no reviewer"]);
+    assert_has(empty_home().run(&["setup", "--dry-run"]).success().stderr, &["No host was found"]);
+    assert_eq!(empty_home().run(&["council", "off"]).success().stderr, "");
+    for host in ["claude", "codex", "gemini", "opencode", "cursor", "zed"] {
+        let home = home_with(&api, &["a"]);
+        home.run(&["setup", "--yes", host]).success();
+        assert_eq!(home.run(&["council", "auto"]).success().stderr.is_empty(), host != "zed", "{host}");
+    }
+}
+
+#[test]
+fn every_command_and_option_has_help() {
+    let home = empty_home();
+    let mut waiting = vec![Vec::<String>::new()];
+    while let Some(command) = waiting.pop() {
+        let help = home.run(&command.iter().map(String::as_str).chain(["-h"]).collect::<Vec<_>>()).success().stdout;
+        let mut section = "";
+        for line in help.lines() {
+            let is_entry = line.starts_with("  ") && !line.starts_with("       ");
+            let (name, about) = line.trim().split_once("  ").unwrap_or((line.trim(), ""));
+            match section {
+                _ if !line.starts_with(' ') => section = line,
+                "Commands:" if is_entry && name != "help" => waiting.push([&command[..], &[name.into()]].concat()),
+                "Arguments:" | "Options:" if is_entry => {
+                    assert!(about.trim().starts_with(char::is_alphabetic), "{command:?} does not explain {name}");
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 mod change;
 mod checks;
+mod council;
 pub(super) mod disk;
 mod launch;
 mod receipt;
