@@ -134,6 +134,8 @@ impl Agents {
         let key = self.keys.get(&profile.key).await?;
         let mut hidden = confinement::survey(environment, profile, request).await;
         confinement::writer::hide_originals_secrets(environment, profile, request, &mut hidden).await;
+        // Until the supervisor starts, a kill would leave the folder behind, so what takes time comes before it.
+        let tracked_secrets = confinement::tracked_secrets(environment, &hidden).await;
         let scratch = confinement::scratch_folder().map_err(unwritable)?;
         let job = Job {
             program: profile.program.clone(),
@@ -161,7 +163,7 @@ impl Agents {
             sandbox_probe: None,
             journal: None,
         };
-        confinement::tame_git(&mut launch).await.map_err(unwritable)?;
+        confinement::tame_git(&mut launch, tracked_secrets).await.map_err(unwritable)?;
         agent.adapter.prepare(&mut launch).map_err(unwritable)?;
         let Launch { job, prompt, effort, sandbox_probe, journal, notes, .. } = launch;
         Ok(Prepared {

@@ -12,7 +12,7 @@ use deliberation_core::request::Request;
 use deliberation_core::secrets::files::HOME_SECRETS;
 use tempfile::TempDir;
 
-pub use self::git::tame_git;
+pub use self::git::{tame_git, tracked_secrets};
 use self::scan::Scan;
 use super::adapter::{Guard, Profile};
 use super::{settings, variables};
