@@ -5,6 +5,7 @@ mod consensus;
 mod history;
 mod implement;
 mod jobs;
+mod memory;
 mod outline;
 mod progress;
 mod prompts;
@@ -30,6 +31,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use self::jobs::{Inputs, Jobs, Waiter};
+use self::memory::Trimmer;
 use self::progress::Progress;
 use self::tools::Action;
 use crate::service::run::Caller;
@@ -44,7 +46,9 @@ pub async fn serve(service: Arc<Service>, host_limit: Option<Duration>, stop: Ca
     let transport = transport::stdio(stop.clone());
     let jobs = Arc::new(Jobs::new(stop));
     // A host that leaves before its first request is no error of ours.
-    if let Ok(running) = (Server { service, jobs: Arc::clone(&jobs), host_limit }).serve(transport).await {
+    if let Ok(running) =
+        (Server { service, jobs: Arc::clone(&jobs), host_limit, trimmer: Trimmer::start() }).serve(transport).await
+    {
         let _ = running.waiting().await;
     }
     jobs.close().await;
@@ -55,6 +59,7 @@ struct Server {
     jobs: Arc<Jobs>,
     /// Given where the host's own limit on a call is not its default.
     host_limit: Option<Duration>,
+    trimmer: Trimmer,
 }
 
 impl ServerHandler for Server {
@@ -124,6 +129,7 @@ impl ServerHandler for Server {
             self.jobs.call(inputs, &self.service.environment, waiter, work).await
         };
         let Reply { json, is_error } = progress.report_during(reply).await;
+        self.trimmer.call_ended();
         let content = vec![ContentBlock::text(json)];
         Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
