@@ -4,6 +4,7 @@ pub mod attachments;
 pub mod backup;
 pub mod experts;
 pub mod explore;
+pub mod freshness;
 pub mod gate;
 pub mod git;
 mod globs;

@@ -4,14 +4,14 @@
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use std::{fs, iter};
 
 use deliberation_core::environment::Environment;
-use ignore::WalkBuilder;
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
 use crate::mcp::tools::Action;
+use crate::workspace::Workspace;
+use crate::workspace::freshness::is_older;
 
 const SENT_TOGETHER: Duration = Duration::from_secs(1);
 
@@ -54,29 +54,11 @@ impl Inputs {
         // A revisit attaches files that its arguments do not name.
         let explores = self.arguments.get("explore").is_some_and(|explore| explore == true);
         let (at, reads_repository) = (self.at, explores || matches!(self.action, Action::Review | Action::Past(_)));
-        let look = move || {
-            paths.extend(reads_repository.then(|| repository(&cwd)).into_iter().flatten());
-            paths.iter().all(|path| is_older(path, at))
-        };
+        if reads_repository {
+            let Ok(workspace) = Workspace::open(&cwd, &environment.home) else { return false };
+            paths.extend(workspace.traces());
+        }
+        let look = move || paths.iter().all(|path| is_older(path, at));
         tokio::task::spawn_blocking(look).await.unwrap_or_default()
     }
-}
-
-/// The working tree, and the files in which git notes staging, commits and checkouts.
-fn repository(cwd: &Path) -> Vec<PathBuf> {
-    let top = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd);
-    let link = fs::read_to_string(top.join(".git")).unwrap_or_default();
-    let git = top.join(link.strip_prefix("gitdir:").map_or(".git", str::trim));
-    let notes = ["HEAD", "index", "logs/HEAD"].map(|name| git.join(name));
-    iter::once(top.to_owned()).chain(notes.into_iter().filter(|path| path.exists())).collect()
-}
-
-/// A folder's own time shows a file that was removed from it.
-fn is_older(path: &Path, time: SystemTime) -> bool {
-    let mut walk =
-        WalkBuilder::new(path).hidden(false).ignore(false).filter_entry(|it| it.file_name() != ".git").build();
-    let modified = |entry: ignore::DirEntry| {
-        fs::metadata(entry.path()).or(fs::symlink_metadata(entry.path())).ok()?.modified().ok()
-    };
-    walk.all(|entry| entry.ok().and_then(modified).is_some_and(|modified| modified <= time))
 }

@@ -61,13 +61,21 @@ pub struct Git<'a> {
     index: Option<PathBuf>,
 }
 
-/// The folder that a repository shares with its worktrees, found without starting git.
-pub fn common_folder(top: &Path) -> Option<PathBuf> {
+/// Git's folder for this working tree, found without starting git.
+pub fn own_folder(top: &Path) -> Option<PathBuf> {
     let dot_git = top.join(".git");
     if dot_git.is_dir() {
         return Some(dot_git);
     }
-    let own = top.join(fs::read_to_string(&dot_git).ok()?.strip_prefix("gitdir:")?.trim());
+    Some(top.join(fs::read_to_string(&dot_git).ok()?.strip_prefix("gitdir:")?.trim()))
+}
+
+/// The one that a repository shares with its worktrees.
+pub fn common_folder(top: &Path) -> Option<PathBuf> {
+    let own = own_folder(top)?;
+    if own == top.join(".git") {
+        return Some(own);
+    }
     let common = fs::read_to_string(own.join("commondir")).map_or(own.clone(), |common| own.join(common.trim()));
     dunce::canonicalize(common).ok()
 }
