@@ -1,8 +1,10 @@
 //! Consensus: convening the seats, and driving the state machine of `core` with their answers.
 
+mod concluded;
 mod drive;
 mod loops;
-pub mod step;
+mod step;
+mod step_input;
 mod step_reply;
 mod synthesis;
 
@@ -11,7 +13,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deliberation_core::answer::Answer;
 use deliberation_core::config::Config;
 use deliberation_core::consensus::arbiter::{self, Candidate, Choice};
 use deliberation_core::consensus::report::Report;
@@ -22,12 +23,13 @@ use deliberation_core::request::Turn;
 use deliberation_core::rest::Rest;
 use deliberation_core::seat::{Route, Seat};
 use deliberation_store::{Lifetime, Text};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::concluded::{Argued, Chair, Common, Merged};
+pub use self::concluded::{Concluded, NotConvened};
 use self::drive::Session;
 pub(super) use self::loops::Loops;
-use super::brief::{Brief, Contents, Question, Setting};
+use super::brief::{Brief, Question, Setting};
 use super::dry_run::DryRun;
 use super::panel::SeatState;
 use super::run::{Caller, Run, RunPlan, Summary};
@@ -46,96 +48,6 @@ pub struct Motion {
     pub synthesize: bool,
     /// False in a terminal, where nobody is there to take the steps.
     pub host_may_arbitrate: bool,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
-pub enum Concluded {
-    Argued(Box<Argued>),
-    Merged(Box<Merged>),
-}
-
-impl Concluded {
-    pub fn is_useful(&self) -> bool {
-        match self {
-            Self::Argued(argued) => argued.report.votes.iter().any(|vote| !vote.is_arbiter && vote.verdict.is_some()),
-            Self::Merged(merged) => merged.opinions.iter().any(Answer::is_useful),
-        }
-    }
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Argued {
-    #[serde(flatten)]
-    pub report: Report,
-    /// The final plan with what we masked in the first put back. It is never sent or stored.
-    #[serde(skip)]
-    pub unmasked_plan: String,
-    synthesis: (),
-    #[serde(flatten)]
-    pub common: Common,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Merged {
-    pub opinions: Vec<Answer>,
-    pub synthesis: Option<String>,
-    pub blind_verdict: Option<String>,
-    verdict: (),
-    converged: (),
-    confidence: (),
-    rounds: u32,
-    #[serde(flatten)]
-    pub common: Common,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Common {
-    pub arbiter: Chair,
-    synthesize_always: bool,
-    pub error: Option<&'static str>,
-    #[serde(flatten)]
-    pub contents: Contents,
-    #[serde(flatten)]
-    pub summary: Summary,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Chair {
-    mode: &'static str,
-    pub provider: Option<String>,
-}
-
-impl Chair {
-    const HOST: Self = Self { mode: "host", provider: None };
-
-    fn model(name: &str) -> Self {
-        Self { mode: "server", provider: Some(name.to_owned()) }
-    }
-}
-
-/// A consensus that cannot start. No model has been asked.
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct NotConvened {
-    code: &'static str,
-    cause: String,
-    arbiter: Option<Chair>,
-    synthesize: bool,
-    warnings: Vec<String>,
-}
-
-impl NotConvened {
-    pub(super) fn envelope(&self) -> Value {
-        json!({
-            "error": self.code, "cause": self.cause, "arbiter": self.arbiter, "warnings": self.warnings,
-            "opinions": [], "verdict": null, "synthesis": null, "blindVerdict": null,
-            "converged": false, "confidence": "none", "rounds": 0, "synthesizeAlways": self.synthesize,
-        })
-    }
 }
 
 struct Convened {
