@@ -7,7 +7,7 @@ use std::{fs, io};
 use deliberation_core::review::skip::{self, Why};
 use walkdir::{DirEntry, WalkDir};
 
-use super::git::snapshot::stamp;
+use super::git::working_file::stamp;
 
 /// Output folders that a review does not know by name, since they may hold source. Here git says which files do.
 const OUTPUT: &[&str] = &["build", "dist", "target", ".gradle", ".next", ".nuxt", ".terraform", ".tox"];

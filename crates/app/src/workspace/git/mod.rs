@@ -9,6 +9,7 @@ pub mod snapshot;
 mod stash;
 mod status;
 pub mod withheld;
+pub mod working_file;
 mod worktrees;
 
 use std::collections::{HashMap, HashSet};

@@ -1,8 +1,8 @@
 //! What differs between a repository's commit and its working files.
 
 use std::collections::BTreeSet;
-use std::fs::Metadata;
 
+use super::working_file::is_executable;
 use super::{EXECUTABLE_MODE, Git, GitError};
 
 /// Words in the names of filters such as those of git-crypt and transcrypt.
@@ -105,14 +105,6 @@ impl Git<'_> {
         }
         drivers
     }
-}
-
-pub(super) fn is_executable(file: &Metadata) -> bool {
-    #[cfg(unix)]
-    let mode = std::os::unix::fs::MetadataExt::mode(file);
-    #[cfg(not(unix))]
-    let mode = 0;
-    file.is_file() && mode & 0o100 != 0
 }
 
 fn encrypting(mut filters: BTreeSet<String>) -> BTreeSet<String> {
