@@ -63,6 +63,12 @@ pub fn tables<'a>(ours: &'a Subject) -> [Table<'a>; 2] {
 fn recorded(ours: &Subject, calls: usize, question_bytes: usize) -> Stage<'_> {
     let stage = ours.stage(SEATS, Duration::ZERO);
     stage.home.run_with_stdin(&["ask"], source_code(question_bytes)).success();
+    invent_runs(&stage, calls);
+    stage
+}
+
+/// Copies the calls of the store's only run, which asked the whole panel.
+pub fn invent_runs(stage: &Stage<'_>, calls: usize) {
     let runs = calls / SEATS;
     let sql = format!(
         "BEGIN;
@@ -74,7 +80,7 @@ fn recorded(ours: &Subject, calls: usize, question_bytes: usize) -> Stage<'_> {
                             prompt_tokens, completion_tokens, cost_kind, cost_usd)
          SELECT runs.seq, position, 'review', 1, seat, model, family, status, runs.started_at,
                 1000 + (runs.seq * 7919 + position * 104729) % 30000, 9000, 400, 'billed', 0.02
-         FROM runs CROSS JOIN calls WHERE runs.seq > 1 AND calls.run = 1;
+         FROM runs CROSS JOIN calls WHERE runs.seq > 1 AND calls.run = 1 AND position < {SEATS};
          INSERT INTO texts (run, part, expires_at, body)
          SELECT seq, 'prompt', 1 << 50, printf('Question %d %.500c', seq - 1, '.') FROM runs WHERE seq > 1;
          INSERT INTO texts (run, call, part, expires_at, body)
@@ -85,7 +91,6 @@ fn recorded(ours: &Subject, calls: usize, question_bytes: usize) -> Stage<'_> {
     );
     let store = rusqlite::Connection::open(stage.home.store_file());
     store.and_then(|store| store.execute_batch(&sql)).expect("a store that takes invented runs");
-    stage
 }
 
 fn command(stage: &Stage<'_>, arguments: &[&str], expected: &str) -> f64 {

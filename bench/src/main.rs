@@ -4,6 +4,7 @@ mod council;
 mod decision;
 mod growth;
 mod history;
+mod large;
 mod own_cost;
 mod search;
 mod subject;
@@ -27,5 +28,6 @@ fn main() {
         table.rows.retain(|row| row.name.to_lowercase().contains(&wanted));
         table.measure_and_print(samples);
     }
+    large::measure_and_print(&ours, &wanted, samples.min(3));
     decision::measure_and_print(&ours, peer.as_ref(), &wanted, samples.min(5));
 }

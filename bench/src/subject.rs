@@ -41,13 +41,21 @@ impl Subject {
 
     /// A fresh home with `models` records, of which the first three are the panel, on an API that takes `delay`.
     pub fn stage(&self, models: usize, delay: Duration) -> Stage<'_> {
-        let api = ModelApi::sequence([Reply::text(ANSWER).delay(delay)]);
+        self.stage_replying(models, Reply::text(ANSWER).delay(delay), false)
+    }
+
+    pub fn stage_replying(&self, models: usize, reply: Reply, has_codex: bool) -> Stage<'_> {
+        let api = ModelApi::sequence([reply]);
         let home = self.home().env("OPENROUTER_API_KEY", "benchmark-key");
-        let record = |n| (format!("m{n}"), json!({ "provider": "openrouter", "model": format!("maker{n}/model") }));
+        let record = |n| {
+            let record =
+                json!({ "provider": "openrouter", "model": format!("maker{n}/model"), "consensus": n < SEATS });
+            (format!("m{n}"), record)
+        };
         let off = json!({ "enabled": false });
         home.config(json!({
             "version": 1,
-            "providers": { "codex": off, "gemini": off, "grok": off, "openrouter": { "apiBase": api.base() } },
+            "providers": { "codex": { "enabled": has_codex }, "gemini": off, "grok": off, "openrouter": { "apiBase": api.base() } },
             "models": (0..models).map(record).collect::<Value>(),
         }));
         Stage { subject: self, home, api }

@@ -119,6 +119,11 @@ impl ModelApi {
         self.shared.state().requests.clone()
     }
 
+    /// For long runs of large requests, which would fill the memory.
+    pub fn forget_requests(&self) {
+        self.shared.state().requests.clear();
+    }
+
     #[track_caller]
     pub fn only_request(&self) -> Arc<Request> {
         let mut requests = self.requests();
