@@ -82,12 +82,27 @@ fn keys_are_passed_by_name_and_never_by_value() {
     let entry = |index: usize| settings(&home, HOSTS[index].1)[HOSTS[index].2]["deliberation"].clone();
     for name in ["OWN_KEY", "OPENROUTER_API_KEY", "XAI_API_KEY", "OPENAI_BASE_URL", "CODEX_PASS", "HTTPS_PROXY"] {
         assert!(entry(2)["env_vars"].as_array().unwrap().contains(&json!(name)), "{name}");
-        for (index, reference) in [(3, ""), (5, "env:"), (7, "env:"), (9, "env:"), (10, "")] {
+        for (index, reference) in [(3, ""), (5, "env:"), (7, "env:"), (10, "")] {
             assert_eq!(entry(index)["env"][name], format!("${{{reference}{name}}}"));
         }
     }
     // From a shell that lacks them, none is taken away.
     assert_has(run(&home.env("CODEX_PASS", "").env("HTTPS_PROXY", ""), "setup --yes"), &["Nothing was changed"]);
+}
+
+#[test]
+fn a_key_reaches_us_from_clines_extension_and_from_its_cli() {
+    let moved = user().env("CLINE_DIR", "~/moved").env("OPENROUTER_API_KEY", "dummy");
+    run(&moved, "setup --yes cline");
+    let entry = &settings(&moved, "moved/data/settings/cline_mcp_settings.json")["mcpServers"]["deliberation"];
+    let references = || entry["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap()));
+    let by_extension = references()
+        .fold(empty_home(), |home, (name, value)| home.env(name, value.replace("${env:OPENAI_API_KEY}", "dummy")));
+    let by_cli =
+        references().fold(empty_home().env("OPENAI_API_KEY", "dummy"), |home, (name, value)| home.env(name, value));
+    for home in [by_extension, by_cli] {
+        assert_eq!(home.run(&["panel", "--json"]).json()["providers"], json!(["openai"]));
+    }
 }
 
 #[test]

@@ -12,6 +12,9 @@ use crate::vendors::Vendor;
 /// The council's usual five minutes, and time to answer after them.
 pub const HOOK_SECONDS: u32 = 330;
 
+/// Goes before the name of a variable that is [`Passing::Relayed`].
+pub const RELAY_PREFIX: &str = "DELIBERATION_RELAYED_";
+
 /// How a host is to start us.
 pub struct Launch {
     pub program: String,
@@ -38,6 +41,10 @@ impl Target {
             Passing::List => entry["env_vars"] = json!(variables),
             Passing::Reference(open, close) => {
                 entry["env"] = variables.iter().map(|name| (name, format!("{open}{name}{close}"))).collect();
+            }
+            Passing::Relayed => {
+                let relayed = |name| (format!("{RELAY_PREFIX}{name}"), format!("${{env:{name}}}"));
+                entry["env"] = variables.iter().map(relayed).collect();
             }
             Passing::Inherited | Passing::Impossible => {}
         }

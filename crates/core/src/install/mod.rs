@@ -7,7 +7,7 @@ mod targets;
 mod wishes;
 
 pub(crate) use self::entry::shell_word;
-pub use self::entry::{HOOK_SECONDS, Launch, hook_program, key_variables};
+pub use self::entry::{HOOK_SECONDS, Launch, RELAY_PREFIX, hook_program, key_variables};
 pub use self::starter::starter_config;
 pub use self::targets::{Base, Hooks, Passing, Place, TARGETS, Target};
 pub use self::wishes::{PLUGIN_FROM_SETUP, Wish, command_line, own_plugin};

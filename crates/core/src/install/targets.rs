@@ -30,6 +30,9 @@ pub enum Passing {
     List,
     /// By references in `env`: a name between these two marks.
     Reference(&'static str, &'static str),
+    /// By `${env:NAME}` references under other names, which we change back. Cline's extension expands a reference and
+    /// passes nothing else, while its CLI reads the same file, passes everything, and lays the bare reference on top.
+    Relayed,
     /// Only by value, which we never write.
     Impossible,
 }
@@ -245,7 +248,8 @@ pub static TARGETS: [Target; 11] = [
         name: "zed",
         title: "Zed",
         program: Some("zed"),
-        folder: &[(Config, "zed")],
+        // On macOS it ignores `XDG_CONFIG_HOME`.
+        folder: &[(Config, "zed"), (Home, ".config/zed")],
         settings: &[(Folder, "settings.json")],
         servers: "context_servers",
         raise: Some(Raise { seconds: 600, ..RAISED }),
@@ -255,9 +259,14 @@ pub static TARGETS: [Target; 11] = [
         name: "cline",
         title: "Cline",
         program: Some("cline"),
-        folder: &[(Home, ".cline/data"), (Apps, "Code/User/globalStorage/saoudrizwan.claude-dev")],
-        settings: &[(Folder, "settings/cline_mcp_settings.json")],
-        passing: BY_ENV,
+        folder: &[
+            (Variable("CLINE_DATA_DIR"), ""),
+            (Variable("CLINE_DIR"), "data"),
+            (Home, ".cline/data"),
+            (Apps, "Code/User/globalStorage/saoudrizwan.claude-dev"),
+        ],
+        settings: &[(Variable("CLINE_MCP_SETTINGS_PATH"), ""), (Folder, "settings/cline_mcp_settings.json")],
+        passing: Passing::Relayed,
         raise: Some(RAISED),
         ..USUAL
     },

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use deliberation_core::check::{Check, Level};
 use deliberation_core::config::Config;
-use deliberation_core::install::{NAME, PLUGIN_FROM_SETUP, Passing, Target, command_line, hook_program};
+use deliberation_core::install::{NAME, PLUGIN_FROM_SETUP, Passing, RELAY_PREFIX, Target, command_line, hook_program};
 use deliberation_providers::process::{self, Job};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -93,7 +93,8 @@ impl Service {
         }
         let is_passed = |name: &str| {
             let is_listed = entry["env_vars"].as_array().is_some_and(|names| names.contains(&json!(name)));
-            target.passing == Passing::Inherited || is_listed || !entry["env"][name].is_null()
+            let is_set = ["", RELAY_PREFIX].iter().any(|prefix| !entry["env"][format!("{prefix}{name}")].is_null());
+            target.passing == Passing::Inherited || is_listed || is_set
         };
         let line = command_line(entry);
         if let Err(why) = self.try_server(&line, |name| !variables.contains(name) || is_passed(name)).await {
