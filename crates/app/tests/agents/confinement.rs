@@ -134,6 +134,18 @@ fn git_works_without_showing_tracked_secrets_or_running_hooks() {
 }
 
 #[test]
+fn agy_cannot_read_hooks_between_its_folder_and_the_repositorys_top() {
+    let home = home();
+    fs::create_dir_all(home.project.join(".git")).unwrap();
+    ["", "a/", "a/b/"].iter().for_each(|folder| drop(home.write(format!("{folder}.agents/hooks.json"), "HIDDEN")));
+    home.write("a/b/.agents/rules.md", "ORDINARY");
+    let read = "cat .agents/* ../.agents/* ../../.agents/* >\"$STATE/read\"";
+    Agy.install(&home, &format!("{read}; {}", Agy.answer("Done.")));
+    deliberation_testkit::stand_in::ask(&home, "gemini", "Is it right?", &["-C", "a/b"]);
+    assert_reads_only_the_ordinary(&fs::read_to_string(Agy.folder(&home).join("read")).unwrap());
+}
+
+#[test]
 fn agy_cannot_read_the_repositorys_hooks_or_servers() {
     let home = home();
     home.write(".agents/hooks.json", "HIDDEN");

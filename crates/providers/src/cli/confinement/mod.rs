@@ -65,8 +65,10 @@ pub async fn survey(environment: &Environment, profile: &Profile, request: &Requ
     let certificates = variables::matching(environment, variables::CERTIFICATES).map(|(_, path)| path.into());
     let needed = certificates.chain(profile.readable.iter().chain(&profile.writable).cloned());
     let search_path = std::env::split_paths(environment.get_os("PATH").unwrap_or_default());
+    let levels = workspace.ancestors().take_while(|folder| folder.starts_with(&project));
+    let own = levels.flat_map(|folder| profile.hidden.iter().map(|path| folder.join(path)));
     let scan = Scan {
-        known: known_secrets(environment).chain(profile.hidden.iter().map(|path| project.join(path))).collect(),
+        known: known_secrets(environment).chain(own).collect(),
         instructions: if request.distrusts_workspace { profile.instructions } else { &[] },
         needed: needed.collect(),
         programs: search_path.chain([profile.program.clone(), std::env::temp_dir()]).collect(),
