@@ -52,6 +52,7 @@ pub fn read(answer: &Answer, mask: &mut impl FnMut(&str) -> String) -> Reply {
         let unread = r"(not|n['’]t|unable to) (review|read|see|access|open) (this|the (diff|change)|any)";
         pattern(&format!("(?m){serious}|(?i:{refusal}|{unread})"))
     });
+    static SERIOUS: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)"severity"\s*:\s*"(p0|p1|critical|high)""#));
     let text = without_thinking(&answer.text);
     let (mut reply, mut lists, mut unread) = (Reply::default(), 0, 0);
     let (mut prose, mut copied) = (String::new(), 0);
@@ -59,13 +60,19 @@ pub fn read(answer: &Answer, mask: &mut impl FnMut(&str) -> String) -> Reply {
     for (range, object) in json_objects(text) {
         let Some(findings) = object["findings"].as_array() else { continue };
         prose.extend([&text[copied..range.start], "\n"]);
+        // A key given twice keeps only its last value, and a finding inside another is in no list.
+        let mut serious = SERIOUS.find_iter(&text[range.clone()]).count();
         (copied, lists) = (range.end, lists + 1);
         for entry in findings {
             match report(entry, answer, mask) {
-                Some(report) => drop(reports.insert(report)),
+                Some(report) => {
+                    serious = serious.saturating_sub(report.severity.is_serious().into());
+                    reports.insert(report);
+                }
                 None => unread += 1,
             }
         }
+        unread += serious;
         for entry in list(&object["requirements"]) {
             requirement(entry, mask).map_or_else(|| unread += 1, |requirement| reply.requirements.push(requirement));
         }
