@@ -35,6 +35,7 @@ fn f18_an_answer_without_a_good_finish_is_not_complete() {
     let claude = |reason| json!({ "type": "result", "is_error": false, "result": "APPROVE", "stop_reason": reason });
     let agy = json!({ "status": "SUCCESS", "response": "APPROVE", "finished_reason": "MAX_TOKENS" });
     for (cli, commands, status) in [
+        (Codex, Codex.answer("I will look.") + "; " + &print(std::slice::from_ref(&message)), "truncated"),
         (Codex, print(&[message]), "truncated"),
         (Claude, print(&[claude("max_tokens")]), "truncated"),
         (Claude, print(&[claude("refusal")]), "refused"),
@@ -158,4 +159,14 @@ fn f19_every_clis_failure_carries_its_own_words() {
         cli.install(&home, "cat >/dev/null; echo 'Error: the workspace is locked' >&2; exit 1");
         assert_mentions(&ask(&home, cli.seat())["message"], "the workspace is locked");
     }
+}
+
+#[test]
+fn a_cli_that_goes_on_after_a_finish_is_heard_out() {
+    let home = home();
+    let more = print(&[json!({ "type": "item.completed", "item": { "type": "agent_message", "text": "But" } })]);
+    // The pause is longer than a CLI may linger after its last word.
+    Codex.install(&home, &format!("{}; {more}; sleep 4; {}", Codex.answer("Yes."), Codex.answer("But no.")));
+    let result = ask(&home, Codex.seat());
+    assert_eq!((&result["status"], &result["text"]), (&json!("complete"), &json!("But no.")));
 }

@@ -85,7 +85,8 @@ fn inline_thinking_is_removed() {
 fn a_stream_that_ends_early_is_a_failure_and_is_not_paid_for_twice() {
     let unfinished = Reply::frames([chat_chunk("VERDICT:", None), json!("[DONE]")]);
     let replies = FORMATS.map(|vendor| (vendor, Reply::text("VERDICT: APPROVE").cut()));
-    for (vendor, reply) in replies.into_iter().chain([("local", unfinished)]) {
+    let always_stopping = Reply::frames([chat_chunk("VERD", Some("stop")), chat_chunk("ICT:", Some("stop"))]);
+    for (vendor, reply) in replies.into_iter().chain([("local", unfinished), ("local", always_stopping)]) {
         let api = once(reply);
         let result = ask(&api, vendor);
         assert_eq!((&result["errorKind"], &result["text"]), (&json!("network"), &json!("VERDICT:")), "{result}");

@@ -6,6 +6,7 @@ mod statement;
 pub mod vote;
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -58,6 +59,15 @@ pub fn json_objects(text: &str) -> Vec<(Range<usize>, Value)> {
     objects
 }
 
+/// One line of a program's JSON. JavaScript writes half of an emoji where it shortens a text, which must not lose the
+/// whole line.
+pub fn json_line(line: &str) -> Option<Value> {
+    static ESCAPE: LazyLock<regex::Regex> =
+        LazyLock::new(|| pattern(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}"));
+    let whole = |escape: &regex::Captures<'_>| escape.get(1).map_or("\u{fffd}", |whole| whole.as_str()).to_owned();
+    serde_json::from_str(line).or_else(|_| serde_json::from_str(&ESCAPE.replace_all(line, whole))).ok()
+}
+
 pub(crate) fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the patterns are constants, each covered by a test")
 }
@@ -81,6 +91,12 @@ mod tests {
         ] {
             assert_eq!(without_thinking(answer), answer);
         }
+    }
+
+    #[test]
+    fn half_an_emoji_loses_no_line() {
+        assert_eq!(json_line(r#"["\ud83e\udd80 \\ud83e \ud83e"]"#), Some(json!(["🦀 \\ud83e \u{fffd}"])));
+        assert_eq!(json_line(r#"["\ud83e"#), None);
     }
 
     #[test]

@@ -9,10 +9,11 @@ use std::time::Duration;
 use deliberation_core::conversation::Resume;
 use deliberation_core::limits::{PROGRAM_OUTPUT_BYTES, REPLY_BYTES, describe_bytes};
 use deliberation_core::outcome::{Cost, Failure, FailureKind, Outcome, Phase};
+use deliberation_core::reply::json_line;
 use deliberation_core::request::Request;
 use deliberation_core::seat::{Effort, Seat};
 use tempfile::TempDir;
-use tokio::sync::Notify;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::adapter::{Agent, Launch, Login, Profile};
@@ -185,31 +186,23 @@ impl Agents {
         halt: &CancellationToken,
     ) -> Result<Exit, Failure> {
         let profile = &agent.profile;
-        let last_word = Notify::new();
+        let (last_word, mut has_ended) = watch::channel(false);
         let mut take_line = |line: &[u8]| {
-            let line = String::from_utf8_lossy(line);
-            let line = line.trim_start_matches('\u{feff}');
-            if profile.prints_plain_text {
-                reply.text.push_str(line);
-                reply.phase = Some(Phase::Writing);
-            } else if let Ok(event) = serde_json::from_str(line) {
-                agent.adapter.read(&event, reply);
-            } else if let Some(stray) = Trouble::from_stderr(line) {
-                reply.setback.get_or_insert(stray);
-            }
+            read_line(agent, line, reply);
             reply.phase.take().map(call.on_phase);
             if reply.has_strayed() {
                 halt.cancel();
             }
-            if reply.ending.is_some() {
-                last_word.notify_one();
-            }
+            last_word.send_replace(reply.ending.is_some());
         };
         let mut line = Vec::new();
         let mut has_lingered = false;
         let lingered = async {
-            last_word.notified().await;
-            tokio::time::sleep(EXIT_GRACE).await;
+            while has_ended.wait_for(|has_ended| *has_ended).await.is_ok() {
+                if tokio::time::timeout(EXIT_GRACE, has_ended.wait_for(|has_ended| !has_ended)).await.is_err() {
+                    break;
+                }
+            }
         };
         let enough = async { has_lingered = halt.run_until_cancelled(lingered).await.is_some() };
         let run = process::stream(&self.environment, job, enough, |bytes| {
@@ -243,6 +236,19 @@ impl Agents {
     }
 }
 
+pub(super) fn read_line(agent: &Agent, line: &[u8], reply: &mut Reply) {
+    let line = String::from_utf8_lossy(line);
+    let line = line.trim_start_matches('\u{feff}');
+    if agent.profile.prints_plain_text {
+        reply.text.push_str(line);
+        reply.phase = Some(Phase::Writing);
+    } else if let Some(event) = json_line(line) {
+        agent.adapter.read(&event, reply);
+    } else if let Some(stray) = Trouble::from_stderr(line) {
+        reply.setback.get_or_insert(stray);
+    }
+}
+
 /// An id becomes an argument, and a CLI takes `latest` for whichever conversation was last.
 fn is_plain(id: &str) -> bool {
     let is_word = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
@@ -273,7 +279,7 @@ pub(super) fn not_run(profile: &Profile, error: process::Error) -> Failure {
 }
 
 /// `None` only for a finish that the CLI itself reported, with text, and a clean exit.
-fn judge(profile: &Profile, reply: &Reply, exit: &Exit) -> Option<Trouble> {
+pub(super) fn judge(profile: &Profile, reply: &Reply, exit: &Exit) -> Option<Trouble> {
     let (code, stderr) = (exit.code, &exit.stderr);
     if reply.has_strayed() {
         let message = format!("{} began a new conversation in place of the thread's, and was stopped", profile.title);

@@ -70,7 +70,7 @@ impl Reply {
         let words = self.text.split(|c: char| c.is_whitespace() || "<>[]\"`".contains(c));
         for word in words.filter_map(|word| Some(&word[word.find("https://").or(word.find("http://"))?..])) {
             let mut link = word.trim_end_matches(['.', ',', ';', ':', '*']);
-            while link.matches(')').count() > link.matches('(').count() {
+            for _ in link.matches('(').count()..link.matches(')').count() {
                 link = link.rsplit_once(')').map_or(link, |(inside, _)| inside);
             }
             self.trail.cite(link, None);
@@ -90,13 +90,20 @@ impl Reply {
         self.fail(Trouble::of_kind(kind, message));
     }
 
+    /// A CLI that goes on after a good finish, as OpenCode may after a step, owes another.
+    fn go_on(&mut self) {
+        self.ending.take_if(|ending| ending.is_ok());
+    }
+
     pub fn write(&mut self, piece: &Value) {
+        self.go_on();
         self.text.push_str(piece.as_str().unwrap_or_default());
         self.phase = Some(Phase::Writing);
     }
 
     /// Drops what the model said on its way to a tool call, which is not its answer.
     pub fn start_over(&mut self) {
+        self.go_on();
         self.text.clear();
         self.phase = Some(Phase::Thinking);
     }

@@ -54,6 +54,10 @@ pub struct Answer {
     pub phase: Option<Phase>,
     has_thought: bool,
     left_inline_thinking: bool,
+    /// The bytes of white space that the text starts with, which a model can go on writing up to its limit.
+    blank_start: usize,
+    /// Text came after a finish reason, as from a gateway that puts one on every piece.
+    went_on: bool,
 }
 
 impl Answer {
@@ -70,6 +74,11 @@ impl Answer {
         }
     }
 
+    /// Whether no more text is to come.
+    pub fn has_finished(&self) -> bool {
+        self.finish.is_some() && (self.ended || !self.went_on)
+    }
+
     /// `page` has a `url` and perhaps a `title`, which from xAI is only the footnote's number.
     pub fn cite(&mut self, page: &Value) {
         let title = page["title"].as_str().filter(|title| title.parse::<u32>().is_err());
@@ -81,7 +90,10 @@ impl Answer {
         let unsearched = self.text.floor_char_boundary(self.text.len().saturating_sub(THINKING[1].len()));
         self.text += text;
         self.left_inline_thinking |= self.text[unsearched..].contains(THINKING[1]);
-        if !self.left_inline_thinking && self.text.trim_start().starts_with(THINKING[0]) {
+        self.went_on |= self.finish.is_some();
+        let opening = self.text.get(self.blank_start..).unwrap_or(&self.text).trim_start();
+        self.blank_start = self.text.len() - opening.len();
+        if !self.left_inline_thinking && opening.starts_with(THINKING[0]) {
             self.think();
         } else {
             self.phase = Some(Phase::Writing);
@@ -128,6 +140,7 @@ impl Answer {
         // llama.cpp's Responses route calls an answer complete even when the cap ended it.
         let cap = endpoint.seat.max_output_tokens.map(u64::from);
         let finish = match self.finish {
+            Some(Finish::Complete) if !self.has_finished() => None,
             Some(Finish::Complete) if self.usage.is_some_and(|usage| Some(usage.completion_tokens) == cap) => {
                 Some(Finish::Truncated)
             }

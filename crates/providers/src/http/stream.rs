@@ -48,7 +48,8 @@ pub async fn read(
         };
         first = chunk;
     }
-    if matches!(first.trim_ascii_start(), [b':' | b'd' | b'e' | b'i' | b'r' | 0xEF, ..]) {
+    let first = first.slice_ref(first.trim_ascii_start());
+    if matches!(*first, [b':' | b'd' | b'e' | b'i' | b'r' | 0xEF, ..]) {
         return read_events(first, response, format, answer, endpoint, on_phase).await;
     }
     let body = read_json(first.into(), response, endpoint).await?;
@@ -82,9 +83,9 @@ async fn read_events(
     });
     let mut events = Box::pin(SseByteStream::new(chunks));
     while !answer.ended {
-        let next = match answer.finish {
-            None => events.next().await,
-            Some(_) => timeout(TRAILER_LIMIT, events.next()).await.unwrap_or_default(),
+        let next = match answer.has_finished() {
+            false => events.next().await,
+            true => timeout(TRAILER_LIMIT, events.next()).await.unwrap_or_default(),
         };
         let Some(event) = next else { return Ok(()) };
         let event = event.map_err(|error| decoding_failure(error, endpoint))?;

@@ -48,7 +48,10 @@ fn describe(tool: Tool) -> Value {
 fn keep_delta(answer: &mut Answer, delta: &Value) {
     let Some(block) = answer.parts.last_mut() else { return };
     if let Some(citation) = delta.get("citation") {
-        block["citations"] = items(&block["citations"]).iter().chain([citation]).cloned().collect();
+        match &mut block["citations"] {
+            Value::Array(citations) => citations.push(citation.clone()),
+            none => *none = json!([citation]),
+        }
     } else {
         let kind = block["type"].take();
         join(block, delta, &["text", "thinking", "partial_json"]);
