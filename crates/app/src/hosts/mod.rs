@@ -7,12 +7,13 @@ mod transcript;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use deliberation_core::council::transcript::Transcript;
 use deliberation_core::environment::Environment;
 use deliberation_core::host::Host;
 use deliberation_core::review::packet::Command;
 use serde_json::{Value, json};
 
-use self::transcript::{Oversized, Transcript};
+use self::transcript::Oversized;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Dialect {

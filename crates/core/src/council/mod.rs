@@ -10,3 +10,4 @@ pub mod plugin;
 pub mod rejection;
 mod russian;
 pub mod settings;
+pub mod transcript;
