@@ -28,9 +28,13 @@ impl Environment {
         path.strip_prefix("~").map_or_else(|_| self.working_dir.join(path), |rest| self.home.join(rest))
     }
 
-    /// Hosts pass an unset variable as an empty one, so blank counts as absent.
+    /// Hosts pass an unset variable as an empty one, so blank counts as absent. `KEY=$(cat FILE)` keeps the file's
+    /// byte order mark.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.get_os(name)?.to_str().map(str::trim).filter(|value| !value.is_empty())
+        self.get_os(name)?
+            .to_str()
+            .map(|value| value.trim_start_matches('\u{feff}').trim())
+            .filter(|value| !value.is_empty())
     }
 
     pub fn get_os(&self, name: &str) -> Option<&OsStr> {

@@ -9,6 +9,7 @@ mod experts;
 mod mcp;
 mod node_interface;
 mod resting;
+mod saved;
 mod slips;
 mod store;
 #[path = "../support/mod.rs"]

@@ -37,9 +37,9 @@ pub struct Memory(Vec<(usize, String, usize)>);
 impl Redactor {
     /// `keys` are our seats' own. Other credentials in the environment are found by their names.
     pub fn new(environment: &Environment, keys: impl IntoIterator<Item = String>) -> Self {
-        let credentials = environment.variables.iter().filter_map(|(name, value)| {
-            let value = value.to_str()?.trim();
-            let is_secret = names::holds(name.to_str()?).is_some() && looks_random(value);
+        let credentials = environment.variables.keys().filter_map(|name| {
+            let (name, value) = name.to_str().and_then(|name| Some((name, environment.get(name)?)))?;
+            let is_secret = names::holds(name).is_some() && looks_random(value);
             (is_secret && !value.starts_with('/')).then(|| value.to_owned())
         });
         let known_values = credentials.chain(keys).filter(|value| value.len() >= SHORTEST_KNOWN_VALUE).collect();
