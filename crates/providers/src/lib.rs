@@ -72,6 +72,15 @@ impl Providers {
         self.keys.resolved()
     }
 
+    /// The outcome of a call that gets these bytes. Starts no process and opens no connection.
+    #[cfg(feature = "replay")]
+    pub async fn replay(&self, seat: &Seat, chunks: Vec<Vec<u8>>) -> Result<Outcome, Failure> {
+        match seat.route {
+            Route::Http { .. } => self.http.replay(seat, chunks).await,
+            Route::Agent { .. } | Route::Command(_) => self.agents.replay(seat, &chunks.concat()),
+        }
+    }
+
     fn provider(&self, seat: &Seat) -> &dyn Provider {
         match seat.route {
             Route::Http { .. } => &self.http,

@@ -11,6 +11,8 @@ mod driver;
 mod gemini;
 mod opencode;
 mod prompt;
+#[cfg(feature = "replay")]
+mod replay;
 mod reply;
 mod settings;
 mod trouble;

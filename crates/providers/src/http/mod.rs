@@ -14,6 +14,8 @@ pub mod files;
 mod formats;
 mod ollama;
 mod options;
+#[cfg(feature = "replay")]
+mod replay;
 mod scrub;
 mod stream;
 
