@@ -82,6 +82,14 @@ fn f39_u11_no_signal_to_us_or_to_our_group_leaves_anything() {
 }
 
 #[test]
+fn a_supervisor_that_never_gets_its_orders_removes_the_scratch_folder() {
+    let home = home();
+    let scratch = home.write(home.tmp.join("scratch/settings.json"), "{}").with_file_name("");
+    home.run(&["__supervise", scratch.to_str().unwrap()]);
+    assert_nothing_is_left(&home);
+}
+
+#[test]
 fn calls_still_work_after_our_binary_is_replaced() {
     let home = home();
     Codex.answering(&home, "Yes.");

@@ -93,6 +93,7 @@ pub async fn stream(
     on_output: impl FnMut(&[u8]),
 ) -> Result<Exit, Error> {
     let mut supervisor = supervisor_command(environment)
+        .args(&job.scratch)
         .env_clear()
         .envs(&job.variables)
         .spawn()

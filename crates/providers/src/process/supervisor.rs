@@ -30,7 +30,6 @@ pub(super) struct Orders {
     directory: OsString,
     input_bytes: u64,
     sandbox: Option<Sandbox>,
-    scratch: Option<OsString>,
     spool: Option<OsString>,
 }
 
@@ -42,7 +41,6 @@ impl Orders {
             directory: job.directory.clone().into(),
             input_bytes: job.input.len() as u64,
             sandbox: job.sandbox.clone(),
-            scratch: job.scratch.clone().map(Into::into),
             spool: job.spool.clone().map(Into::into),
         };
         let mut line = serde_json::to_vec(&orders).expect("orders hold only strings and numbers");
@@ -68,11 +66,10 @@ pub fn run_helper(arguments: &[OsString]) -> Option<ExitCode> {
     }
     let mut line = Vec::new();
     let read = io::stdin().lock().read_until(b'\n', &mut line);
-    let Some(orders) = read.ok().and_then(|_| serde_json::from_slice::<Orders>(&line).ok()) else {
-        return Some(ExitCode::FAILURE);
-    };
-    let result = supervise(&orders);
-    if let Some(scratch) = &orders.scratch {
+    let orders = read.ok().and_then(|_| serde_json::from_slice::<Orders>(&line).ok());
+    let result = orders.map_or(Ok(KILLED), |orders| supervise(&orders));
+    // An argument, since whoever started us may be killed before the orders are sent.
+    if let Some(scratch) = arguments.get(2) {
         let _ = fs::remove_dir_all(scratch);
     }
     Some(result.map_or_else(report, ExitCode::from))
