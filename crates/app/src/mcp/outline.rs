@@ -1,4 +1,4 @@
-//! A message's top level without what is nested in it, so that one too large or too deep to parse still has an id.
+//! A message's top level without what is nested in it, so that one that cannot be parsed still has an id.
 
 use rmcp::model::RequestId;
 use serde::Deserialize;

@@ -8,7 +8,7 @@ use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::{StdioReader, StdioWriter, stdio_pipes};
 use rmcp::{ErrorData, RoleServer};
-use serde::de::IgnoredAny;
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
@@ -45,8 +45,8 @@ async fn check_lines(
             return Ok(());
         }
         let mut outline = Outline::default();
-        outline.extend(&line);
         if line.len() == MESSAGE_BYTES && !line.ends_with(b"\n") {
+            outline.extend(&line);
             let why = format!("The message is larger than the limit of {}.", describe_bytes(MESSAGE_BYTES));
             let (error, early_id) = (ErrorData::invalid_request(why, None), outline.request_id());
             // At once, since the line may never end; and again if the id comes last, as the TypeScript SDK puts it.
@@ -65,16 +65,17 @@ async fn check_lines(
             line.push(b'\n');
         }
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        match serde_json::from_slice::<IgnoredAny>(json) {
-            Err(why) if !json.is_empty() => {
-                refuse(ErrorData::parse_error(format!("The line is not JSON: {why}."), None), None)
-            }
-            _ if outline.deepest > JSON_DEPTH => {
-                let why = format!("The message is nested deeper than the limit of {JSON_DEPTH} levels.");
-                refuse(ErrorData::invalid_request(why, None), outline.request_id());
-            }
-            _ => forward.write_all(&line).await?,
-        }
+        // Skipping over the values would miss what `rmcp` trips on: depth, bad UTF-8 and half a surrogate pair.
+        let Some(why) = serde_json::from_slice::<Value>(json).err().filter(|_| !json.is_empty()) else {
+            forward.write_all(&line).await?;
+            continue;
+        };
+        outline.extend(&line);
+        let why = match outline.deepest > JSON_DEPTH {
+            true => format!("The message is nested deeper than the limit of {JSON_DEPTH} levels."),
+            false => format!("The line is not JSON: {why}."),
+        };
+        refuse(ErrorData::parse_error(why, None), outline.request_id());
     }
 }
 

@@ -17,7 +17,7 @@ fn call_line(id: u64, arguments: &str) -> String {
 }
 
 #[test]
-fn a_message_too_large_or_too_deep_is_refused_under_its_id() {
+fn a_message_too_large_too_deep_or_ill_formed_is_refused_under_its_id() {
     let api = ModelApi::answering("Fine.");
     let home = home_with(&api, &["a"]);
     let mut server = server(&home);
@@ -26,6 +26,7 @@ fn a_message_too_large_or_too_deep_is_refused_under_its_id() {
         (101, prompt(&format!("\"id\":7}}]\\{}", "x".repeat(17 * MIB))).to_string(), "limit of 16.0 MiB"),
         (102, deep(125), "limit of 127 levels"),
         (103, deep(MIB), "limit of 127 levels"),
+        (105, r#"{"prompt":"Half an emoji: \ud83d"}"#.into(), "not JSON"),
     ] {
         server.write(call_line(id, &arguments));
         assert_has(&server.response(id)["error"]["message"], &[cause]);
