@@ -1,7 +1,7 @@
 use crate::*;
 
 #[test]
-fn the_blind_review_sees_no_peer_and_the_arbiter_no_name() {
+fn f11_the_blind_review_sees_no_peer_and_the_arbiter_no_name() {
     let chamber = Chamber::needing_one_fix();
     chamber.argue();
     for blind in chamber.asked("judge") {

@@ -49,3 +49,11 @@ fn every_relative_link_leads_to_a_file_and_a_heading() {
     };
     assert_eq!(pages.flat_map(broken).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn the_readme_lists_every_page() {
+    let pages = Page::manual();
+    let is_listed = |name: &&String| pages[0].links.iter().any(|link| link.split('#').next() == Some(name));
+    let unlisted: Vec<_> = pages[1..].iter().map(|page| &page.name).filter(|name| !is_listed(name)).collect();
+    assert!(unlisted.is_empty(), "{unlisted:?}");
+}

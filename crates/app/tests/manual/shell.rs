@@ -72,7 +72,7 @@ fn reader_for(example: &str) -> Reader {
 }
 
 fn run(reader: &Reader, line: &str, call: &str) {
-    let line = with_ids(reader, line.trim_end_matches("[HOST]..."));
+    let line = with_ids(reader, line);
     let output =
         reader.shell(&line, if call.starts_with("setup") || call.starts_with("uninstall") { "y\n" } else { "" });
     // The one run that is repeated is the review that blocks.
