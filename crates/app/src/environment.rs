@@ -20,7 +20,8 @@ pub fn capture() -> io::Result<Environment> {
     // Some hosts hand over the reference itself when the variable that it names is not set.
     let variables = variables.filter(|(name, value)| {
         let name = name.display();
-        *value != *format!("${{{name}}}") && *value != *format!("${{env:{name}}}")
+        !value.as_encoded_bytes().starts_with(b"${")
+            || *value != *format!("${{{name}}}") && *value != *format!("${{env:{name}}}")
     });
     let mut environment = Environment {
         variables: variables.collect(),

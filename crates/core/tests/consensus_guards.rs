@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 
 use deliberation_core::answer::Answer;
-use deliberation_core::consensus::{Consensus, Decision, Edit, End, Identity, Stage, Who};
+use deliberation_core::consensus::{Consensus, Decision, Edit, End, Identity, Stage, Who, stored};
 use deliberation_core::outcome::{Failure, FailureKind, Status};
 use deliberation_core::reply::vote::Verdict;
 use proptest::prelude::*;
@@ -70,6 +70,20 @@ fn identity(name: &str) -> Identity {
         family: Some(model.into()),
         is_hosts_cli: false,
     }
+}
+
+fn as_stored(consensus: &Consensus) -> serde_json::Value {
+    stored::serialize(consensus, serde_json::value::Serializer).expect("state that can be stored")
+}
+
+#[test]
+fn more_peers_store_no_more_copies_of_the_plan() {
+    let copies = |peers: usize| {
+        let peers = (0..peers).map(|n| identity(&format!("peer{n}"))).collect();
+        let consensus = Consensus::with_model("A unique plan.", identity(ARBITER), peers, 4);
+        as_stored(&consensus).to_string().matches("A unique plan.").count()
+    };
+    assert_eq!([copies(1), copies(8)], [3, 3]);
 }
 
 fn answer(seat: &str, text: String, failure: Option<FailureKind>) -> Answer {
@@ -206,7 +220,9 @@ fn play(is_hosted: bool, peers: &[&str], moves: &[Move]) -> Consensus {
     let mut witness = Witness::default();
     for (serial, step) in moves.iter().enumerate() {
         if step.restarts {
-            consensus = serde_json::from_str(&json!(consensus).to_string()).expect("stored state");
+            let before = json!(consensus);
+            consensus = stored::deserialize(as_stored(&consensus)).expect("stored state");
+            assert_eq!(json!(consensus), before);
         }
         let (text, wanted) = (witness.text(&consensus), consensus.wanted());
         match (consensus.stage(), wanted.get(step.order % wanted.len().max(1))) {

@@ -17,6 +17,7 @@ pub mod prompts;
 pub mod report;
 mod rounds;
 mod ruling;
+pub mod stored;
 pub mod synthesis;
 mod thread;
 mod voter;

@@ -32,6 +32,7 @@ const REPEAT_WINDOW: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Loop {
+    #[serde(with = "deliberation_core::consensus::stored")]
     consensus: Consensus,
     run: Option<Progress>,
     workspace: PathBuf,
@@ -54,7 +55,7 @@ struct LastCall {
 
 impl Loop {
     fn to_json(&self) -> String {
-        json!(self).to_string()
+        serde_json::to_string(self).unwrap_or_default()
     }
 }
 
