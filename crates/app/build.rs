@@ -13,4 +13,8 @@ fn main() {
         // With the unwinder built in, there is one library less to load.
         println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,-lgcc_eh,--no-whole-archive");
     }
+    if var("CARGO_CFG_TARGET_ENV").as_deref() == Ok("msvc") {
+        // All our work is on the main thread, which gets 1 MB there and 8 MB where it is tested.
+        println!("cargo::rustc-link-arg-bins=/STACK:8388608");
+    }
 }

@@ -42,12 +42,12 @@ impl Inventory {
 
 /// Copies a file, or a symlink as a symlink. There is nothing to copy of anything else.
 pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    let Some(file) = from.symlink_metadata().ok().filter(|file| file.is_file() || file.is_symlink()) else {
+    if !from.symlink_metadata().is_ok_and(|file| file.is_file() || file.is_symlink()) {
         return Ok(());
-    };
+    }
     to.parent().map_or(Ok(()), fs::create_dir_all)?;
     #[cfg(unix)]
-    if file.is_symlink() {
+    if from.is_symlink() {
         return std::os::unix::fs::symlink(fs::read_link(from)?, to);
     }
     fs::copy(from, to).map(drop)

@@ -1,5 +1,3 @@
-use std::process::Stdio;
-
 use deliberation_testkit::{ModelApi, Reply, json};
 
 use crate::*;
@@ -111,6 +109,8 @@ fn a_packet_too_large_for_one_seat_is_said_so_and_reaches_the_others_whole() {
 #[cfg(unix)]
 #[test]
 fn an_interrupt_hangs_up_and_keeps_the_answers_so_far() {
+    use std::process::Stdio;
+
     let api =
         ModelApi::start(|request| if request.model() == "slow/model" { Reply::hang() } else { Reply::text("Quick.") });
     let home = home_with(&api, &["quick", "slow"]);

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use deliberation_testkit::{Handshake, McpClient};
+use deliberation_testkit::McpClient;
 
 use crate::*;
 
@@ -135,7 +135,7 @@ fn a_hosts_own_cli_counts_as_its_model() {
     let home = empty_home();
     deliberation_testkit::stand_in::StandIn::Claude.answering(&home, APPROVE);
     let mut mcp = McpClient::spawn(&mut home.command(&["mcp"]));
-    mcp.handshake(Handshake::Initialize, "claude-code");
+    mcp.handshake(deliberation_testkit::Handshake::Initialize, "claude-code");
     assert_has(&open(&mut mcp)["detail"], &["a peer of another model"]);
     assert_eq!(mcp.call("consensus", prompt(PLAN)).json["error"], "arbiter-is-host");
     assert_eq!(open(&mut home.mcp())["status"], "converged");
