@@ -66,7 +66,7 @@ def manual(binary: Path) -> Files:
         subprocess.run([binary, "man", folder], check=True)
         pages = within("man/man1", read(Path(folder), "*"))
     scripts = {name: subprocess.check_output([binary, "completions", shell]) for shell, name in COMPLETIONS.items()}
-    return read(ROOT, "README.md", "CHANGELOG.md", "ARCHITECTURE.md", "docs/*.*") | pages | within("completions", scripts)
+    return read(ROOT, "*.md", "docs/*.*") | pages | within("completions", scripts)
 
 
 def npm_tarball(package: Json, files: Files) -> Files:
