@@ -49,8 +49,7 @@ pub fn main(arguments: &[OsString]) -> Option<ExitCode> {
     let is_for_band = words.ends_with(&["--band"]);
     match verdict(host, host_limit.map(Duration::from_secs), is_for_band) {
         Some(verdict) if is_for_band => effect::end_check(&verdict),
-        Some(verdict) => answer(host, &verdict),
-        None => {}
+        verdict => answer(host, verdict.as_ref()),
     }
     Some(ExitCode::SUCCESS)
 }
@@ -146,11 +145,13 @@ fn in_time(
     }
 }
 
-fn answer(host: &HostRow, verdict: &Verdict) {
-    let (line, block) = (council::verdict(verdict), &verdict.block);
-    let _ = match (host.reply(line.as_deref(), block.as_deref().map(inert).as_deref()), line) {
-        (Some(reply), _) => writeln!(io::stdout(), "{reply}"),
-        (None, Some(line)) => writeln!(io::stderr(), "{line}"),
-        (None, None) => Ok(()),
-    };
+fn answer(host: &HostRow, verdict: Option<&Verdict>) {
+    let line = verdict.and_then(council::verdict);
+    let block = verdict.and_then(|verdict| verdict.block.as_deref()).map(inert);
+    if let Some(reply) = host.reply(line.as_deref(), block.as_deref()) {
+        let _ = writeln!(io::stdout(), "{reply}");
+    }
+    if let Some(line) = line.filter(|_| !host.shows_lines()) {
+        let _ = writeln!(io::stderr(), "{line}");
+    }
 }

@@ -1,6 +1,7 @@
 //! The agents that call our hook. They differ in names and limits, which are rows here, and in their transcripts.
 
 pub mod message;
+pub mod places;
 mod time_limit;
 mod transcript;
 
@@ -31,11 +32,8 @@ pub struct HostRow {
     dialect: Dialect,
     prompt_event: &'static str,
     stop_event: &'static str,
-    /// Its folder, under the home folder and in a project, and the variable that moves the first.
-    folder: (&'static str, Option<&'static str>),
     hook_files: &'static [&'static str],
-    /// What one unit of a hook's `timeout` is, and how long a hook gets without one.
-    timeout_unit: Duration,
+    /// How long a hook gets without a `timeout`.
     default_timeout: Duration,
     /// The longest reason for a block that reaches the agent whole.
     pub reason_bytes: usize,
@@ -48,9 +46,7 @@ const CLAUDE: HostRow = HostRow {
     dialect: Dialect::Claude,
     prompt_event: "UserPromptSubmit",
     stop_event: "Stop",
-    folder: (".claude", Some("CLAUDE_CONFIG_DIR")),
     hook_files: &["settings.json", "settings.local.json"],
-    timeout_unit: Duration::from_secs(1),
     default_timeout: Duration::from_secs(600),
     reason_bytes: 9000,
     repeats_answers: false,
@@ -58,21 +54,13 @@ const CLAUDE: HostRow = HostRow {
 
 pub static HOSTS: [HostRow; 5] = [
     CLAUDE,
-    HostRow {
-        name: "codex",
-        dialect: Dialect::Codex,
-        folder: (".codex", Some("CODEX_HOME")),
-        hook_files: &["hooks.json"],
-        ..CLAUDE
-    },
+    HostRow { name: "codex", dialect: Dialect::Codex, hook_files: &["hooks.json"], ..CLAUDE },
     HostRow {
         name: "gemini",
         dialect: Dialect::Gemini,
         prompt_event: "BeforeAgent",
         stop_event: "AfterAgent",
-        folder: (".gemini", None),
         hook_files: &["settings.json"],
-        timeout_unit: Duration::from_millis(1),
         default_timeout: Duration::from_secs(60),
         repeats_answers: true,
         ..CLAUDE
@@ -82,7 +70,6 @@ pub static HOSTS: [HostRow; 5] = [
         dialect: Dialect::Cursor,
         prompt_event: "beforeSubmitPrompt",
         stop_event: "stop",
-        folder: (".cursor", None),
         hook_files: &["hooks.json"],
         default_timeout: Duration::from_secs(60),
         ..CLAUDE
@@ -145,7 +132,7 @@ impl HostRow {
             }),
             _ => return None,
         };
-        let root = payload["workspace_roots"][0].as_str().map(str::to_owned);
+        let root = payload["workspace_roots"][0].as_str().map(|root| native_path(root).to_owned());
         Some(HookEvent {
             chat: text(&["conversation_id", "session_id"])?,
             cwd: root.or(text(&["cwd"])).unwrap_or_default().into(),
@@ -155,10 +142,15 @@ impl HostRow {
         })
     }
 
-    /// The text for stdout. Cursor has no way to show the user a line.
+    pub fn shows_lines(&self) -> bool {
+        self.dialect != Dialect::Cursor
+    }
+
+    /// The text for stdout. Cursor logs a hook that prints nothing as failed.
     pub fn reply(&self, line: Option<&str>, block: Option<&str>) -> Option<Value> {
         match (self.dialect, line, block) {
-            (Dialect::Cursor, _, block) => block.map(|reason| json!({ "followup_message": reason })),
+            (Dialect::Cursor, _, Some(reason)) => Some(json!({ "followup_message": reason })),
+            (Dialect::Cursor, _, None) => Some(json!({})),
             (_, line, Some(reason)) => Some(json!({ "decision": "block", "reason": reason, "systemMessage": line })),
             (_, line, None) => line.map(|line| json!({ "systemMessage": line })),
         }
@@ -197,5 +189,27 @@ impl HostRow {
     /// Subagents add only commands, and their records can be far longer than the chat's own.
     pub fn transcript(&self, event: &HookEvent, with_subagents: bool) -> Result<Option<Transcript>, Oversized> {
         event.transcript.as_deref().map_or(Ok(None), |path| transcript::read(self.dialect, path, with_subagents))
+    }
+}
+
+/// Cursor writes a Windows folder as a URL's path, `/c:/work`.
+fn native_path(root: &str) -> &str {
+    match root.as_bytes() {
+        [b'/', drive, b':', b'/', ..] if drive.is_ascii_alphabetic() => &root[1..],
+        _ => root,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cursors_windows_folder_starts_with_its_drive() {
+        let cursor = HOSTS.iter().find(|host| host.name == "cursor").unwrap();
+        for (root, cwd) in [("/c:/work", "c:/work"), ("/home/c:/work", "/home/c:/work")] {
+            let payload = json!({ "hook_event_name": "stop", "conversation_id": "c", "workspace_roots": [root] });
+            assert_eq!(cursor.read(&payload).unwrap().cwd, PathBuf::from(cwd));
+        }
     }
 }

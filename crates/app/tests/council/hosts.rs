@@ -29,11 +29,11 @@ fn cursor_is_sent_back_by_a_follow_up_and_only_through_its_own_hook() {
     event("cursor", "beforeSubmitPrompt", json!({ "prompt": "Go on." }));
     home.write("pay.py", BUGGY);
     assert_eq!(event("claude", "Stop", json!({})).stdout, "");
-    assert_eq!(event("cursor", "stop", json!({ "status": "aborted" })).stdout, "");
+    assert_eq!(event("cursor", "stop", json!({ "status": "aborted" })).json(), json!({}));
     let reply = event("cursor", "stop", json!({ "status": "completed", "loop_count": 0 })).json();
     event("cursor", "beforeSubmitPrompt", json!({ "prompt": reply["followup_message"] }));
     event("cursor", "afterAgentResponse", json!({ "text": "That is a false positive: it never runs." }));
-    assert_eq!(event("cursor", "stop", json!({ "status": "completed", "loop_count": 1 })).stdout, "");
+    assert_eq!(event("cursor", "stop", json!({ "status": "completed", "loop_count": 1 })).json(), json!({}));
     assert_has(home.run(&["council"]).stdout, &["it never runs"]);
 }
 

@@ -66,7 +66,8 @@ pub struct Profile {
     pub writable: Vec<PathBuf>,
     /// Secrets that the CLI itself needs, such as its login.
     pub readable: Vec<PathBuf>,
-    /// What to hide beyond the usual secrets. A relative path is in the project.
+    /// What to hide beyond the usual secrets. A relative path counts in each folder from the workspace up to the
+    /// project's top.
     pub hidden: Vec<PathBuf>,
     /// The names of instruction files that it has no switch to ignore, hidden when the workspace is distrusted.
     pub instructions: &'static [&'static str],

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use deliberation_core::environment::Environment;
-use deliberation_core::install::{Base, NAME, Place, TARGETS, Target, own_plugin};
+use deliberation_core::install::{NAME, TARGETS, Target, own_plugin};
 use deliberation_providers::process;
 use serde_json::Value;
 
 use super::change::{left_alone, open};
+use crate::hosts::places::locate;
 
 pub struct Site {
     pub target: &'static Target,
@@ -56,27 +57,4 @@ impl Site {
         let plugin = contents.iter().find_map(own_plugin).map(|id| format!("the plugin {id}"));
         plugin.or(is_extension.then(|| "the extension".into()))
     }
-}
-
-fn locate(places: &[Place], folder: &Path, environment: &Environment) -> PathBuf {
-    let variable = |name| environment.get_os(name).map(|path| environment.absolute(Path::new(path)));
-    let home = &environment.home;
-    let xdg = || environment.get_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let mut paths = Vec::new();
-    for (base, rest) in places {
-        let start = match base {
-            Base::Variable(name) => variable(name),
-            Base::Home => Some(home.clone()),
-            Base::Folder => Some(folder.to_owned()),
-            Base::Config | Base::Apps if cfg!(windows) => variable("APPDATA").or(Some(home.join("AppData/Roaming"))),
-            Base::Apps if cfg!(target_os = "macos") => Some(home.join("Library/Application Support")),
-            Base::Xdg | Base::Config | Base::Apps => xdg().or(Some(home.join(".config"))),
-        };
-        let Some(path) = start.map(|start| start.join(rest).components().collect::<PathBuf>()) else { continue };
-        if matches!(base, Base::Variable(_)) {
-            return path;
-        }
-        paths.push(path);
-    }
-    paths.iter().find(|path| path.exists()).or(paths.first()).cloned().unwrap_or_default()
 }
