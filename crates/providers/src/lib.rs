@@ -28,7 +28,7 @@ use self::provider::Provider;
 
 pub struct Providers {
     keys: Arc<keys::Keys>,
-    /// Also has the catalogue of models, and xAI's files.
+    /// Also has the catalogue of models, the search for local servers, and xAI's files.
     pub http: http::Http,
     agents: cli::Agents,
     dispatcher: Dispatcher,
@@ -57,11 +57,6 @@ impl Providers {
 
     pub async fn diagnose(&self, seat: &Seat) -> Vec<Check> {
         self.provider(seat).diagnose(seat).await
-    }
-
-    /// The model servers on their usual loopback ports.
-    pub async fn discover_local(&self) -> Vec<Seat> {
-        self.http.discover_local().await
     }
 
     /// The keys that commands have printed, these seats' among them, so that they can be masked.

@@ -60,7 +60,7 @@ impl Service {
         };
         if !seat_only(members, |member| member.ask_all && self.is_usable(&member.seat)) && !seat_only(members, has_key)
         {
-            members.extend(self.providers.discover_local().await.into_iter().map(Member::new));
+            members.extend(self.providers.http.discover_local().await.into_iter().map(Member::new));
         }
         config
     }
