@@ -11,6 +11,7 @@ pub mod consensus;
 pub mod conversation;
 pub mod council;
 pub mod debate;
+pub mod digest;
 pub mod environment;
 pub mod experts;
 pub mod family;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 
+use crate::digest::digest;
 use crate::environment::Environment;
 use crate::outcome::{Failure, FailureKind};
 use crate::seat::{KeySource, Seat, Setup};
@@ -49,6 +49,5 @@ pub fn fingerprint(seat: &Seat, setup: &Setup, environment: &Environment) -> Str
         KeySource::Command(line) => Some(line.as_str()),
         KeySource::None => None,
     };
-    let identity = format!("{:?}", (&seat.route, &setup.route, &setup.model, key));
-    format!("{:x}", Sha256::digest(identity))
+    digest(format!("{:?}", (&seat.route, &setup.route, &setup.model, key)))
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{assignments, blocks, looks_random, names, tokens};
+use crate::digest::digest;
 use crate::environment::Environment;
 
 const PLACEHOLDER_START: &str = "[REDACTED_";
@@ -223,10 +224,6 @@ impl Redactor {
             self.last_number
         })
     }
-}
-
-fn digest(secret: &str) -> String {
-    format!("{:x}", Sha256::digest(secret))
 }
 
 struct Piece {

@@ -7,6 +7,7 @@ use deliberation_core::council::gate::{Step, Turn};
 use deliberation_core::council::messages::{Language, Message};
 use deliberation_core::council::rejection;
 use deliberation_core::council::settings::Standing;
+use deliberation_core::digest::short_digest;
 use deliberation_core::review::packet::Command;
 use deliberation_core::review::{Finding, Outcome};
 use deliberation_store::Fate;
@@ -21,7 +22,7 @@ use super::{LastCheck, Watched, commands};
 use crate::hosts::{Happening, HookEvent, HostRow, Stop};
 use crate::service::run::{Caller, Summary};
 use crate::service::{Error, Service};
-use crate::workspace::git::library::{Edit, digest};
+use crate::workspace::git::library::Edit;
 use crate::workspace::git::snapshot::Project;
 
 const MOST_COMMANDS_KEPT: usize = 200;
@@ -135,8 +136,8 @@ impl Service {
             chat.prompts.pop();
         }
         let whole = stop.answer.clone().unwrap_or_else(|| std::mem::take(&mut chat.answer));
-        let (length, said) = std::mem::replace(&mut chat.said, (whole.len(), digest(&whole)));
-        let is_repeat = |earlier: &str| host.repeats_answers && !is_new_turn && digest(earlier) == said;
+        let (length, said) = std::mem::replace(&mut chat.said, (whole.len(), short_digest(&whole)));
+        let is_repeat = |earlier: &str| host.repeats_answers && !is_new_turn && short_digest(earlier) == said;
         let answer = whole.split_at_checked(length).filter(|(earlier, _)| is_repeat(earlier)).map_or(&*whole, |s| s.1);
         // That answer is about another model's advice, and claims nothing. Any edits are checked as usual.
         let answer = session.library.redactor.mask(if is_consulting { "" } else { answer }).into_owned();

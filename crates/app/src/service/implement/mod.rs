@@ -11,6 +11,7 @@ use std::time::Duration;
 use deliberation_core::answer::Answer;
 use deliberation_core::change::Change;
 use deliberation_core::config::Config;
+use deliberation_core::digest::short_digest;
 use deliberation_core::experts::Expert;
 use deliberation_core::request::{Access, Request, Turn};
 use deliberation_core::rest::Rest;
@@ -31,7 +32,7 @@ use super::threads::{Earlier, Sequel};
 use super::{Error, Service};
 use crate::workspace::Workspace;
 use crate::workspace::git::copy::Copy;
-use crate::workspace::git::library::{Library, digest};
+use crate::workspace::git::library::Library;
 use crate::workspace::git::snapshot::Project;
 
 /// In the state folder, with one folder for each run that left a backup or a patch.
@@ -168,7 +169,7 @@ impl Service {
 
     /// Two writers in one project would each be shown the other's work as its own.
     async fn lock(&self, workspace: &Workspace) -> Result<File, Error> {
-        let name = format!("writer-{}", digest(workspace.top.as_os_str().as_encoded_bytes()));
+        let name = format!("writer-{}", short_digest(workspace.top.as_os_str().as_encoded_bytes()));
         self.recorder.submit(move |store| store.try_lock(&name)).done().await?.ok_or_else(|| {
             Error::Argument(format!(
                 "Another writer is at work in {}. Wait for it, or isolate this one.",

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use deliberation_core::digest::digest;
 use deliberation_core::install::Wish;
-use deliberation_core::install::document::{self, Document, Format, digest};
+use deliberation_core::install::document::{self, Document, Format};
 use serde::Serialize;
 use serde_json::Value;
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use deliberation_core::answer::Answer;
 use deliberation_core::config::Retention;
 use deliberation_core::conversation::Conversation;
+use deliberation_core::digest::short_digest;
 use deliberation_core::packet::{self, Attachment};
 use deliberation_core::request::{Document, Image, Request, Turn};
 use deliberation_core::thread::{Isolation, Origin, Outline, Passages, ShownImage, Thread};
@@ -17,7 +18,6 @@ use jiff::Timestamp;
 use crate::service::recorder::Pending;
 use crate::service::run::{RunPlan, Task};
 use crate::service::{Error, Service};
-use crate::workspace::git::library::digest;
 
 const KEPT_IN_MEMORY: Duration = Duration::from_hours(24);
 const MOST_BYTES_IN_MEMORY: usize = 256 << 20;
@@ -108,7 +108,7 @@ impl Scribe {
 }
 
 fn shown(image: &Image) -> ShownImage {
-    ShownImage { path: image.path.clone(), label: image.label.clone(), digest: digest(&image.bytes) }
+    ShownImage { path: image.path.clone(), label: image.label.clone(), digest: short_digest(&image.bytes) }
 }
 
 /// With text that was uploaded put back among the attachments, so that any seat can go on from them.

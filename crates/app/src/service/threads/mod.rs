@@ -5,6 +5,7 @@ mod keep;
 use std::sync::Arc;
 
 use deliberation_core::conversation::Resume;
+use deliberation_core::digest::short_digest;
 use deliberation_core::limits::{self, describe_bytes};
 use deliberation_core::request::{Image, Request};
 use deliberation_core::seat::Seat;
@@ -15,7 +16,6 @@ pub use self::keep::{InMemory, Scribe};
 use super::ask::Planned;
 use super::brief::{Brief, Question};
 use super::{Error, Service};
-use crate::workspace::git::library::digest;
 use crate::workspace::media;
 
 /// The arguments that say what to go on from, and with which model.
@@ -134,5 +134,5 @@ impl Earlier {
 /// Only the very bytes that have gone out before.
 fn read_again(shown: &ShownImage) -> Option<Image> {
     let image = shown.path.is_file().then(|| media::image(&shown.path, &shown.label))??.ok()?;
-    (digest(&image.bytes) == shown.digest).then_some(image)
+    (short_digest(&image.bytes) == shown.digest).then_some(image)
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use deliberation_core::digest::short_digest;
 use deliberation_core::review::diff::{self, FileChange};
 use deliberation_core::review::skip::{Skipped, Why};
 use deliberation_core::secrets::Redactor;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::workspace::text::{self, Decoded, TextError};
 
@@ -66,10 +66,6 @@ pub struct Library {
     pub redactor: Redactor,
 }
 
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    format!("{:.32x}", Sha256::digest(bytes))
-}
-
 pub struct Content {
     pub text: String,
     /// The bytes that are not UTF-8. Versions that differ only in these read alike, and are still not the same.
@@ -78,7 +74,10 @@ pub struct Content {
 
 pub fn decode(bytes: &[u8]) -> Result<Content, Version> {
     let Decoded { text, is_lossy } = text::read(bytes, LARGEST_TEXT).map_err(|error| {
-        Version::Opaque(if matches!(error, TextError::Binary) { Why::Binary } else { Why::TooLarge }, digest(bytes))
+        Version::Opaque(
+            if matches!(error, TextError::Binary) { Why::Binary } else { Why::TooLarge },
+            short_digest(bytes),
+        )
     })?;
     let lost = is_lossy.then(|| bytes.utf8_chunks().flat_map(|chunk| chunk.invalid()).copied().collect());
     Ok(Content { text, lost: lost.unwrap_or_default() })
@@ -100,7 +99,7 @@ impl Library {
     }
 
     fn hold(&mut self, text: &str, lost: &[u8]) -> Version {
-        let key = if lost.is_empty() { digest(text) } else { digest([text.as_bytes(), lost].concat()) };
+        let key = if lost.is_empty() { short_digest(text) } else { short_digest([text.as_bytes(), lost].concat()) };
         self.texts.entry(key.clone()).or_insert_with(|| text.into());
         Version::Text(key)
     }

@@ -11,7 +11,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+
+use crate::digest::digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -283,10 +284,6 @@ impl Splice {
         let end: usize = ends.take_while(|(a, b)| a == b).map(width).sum();
         Self { of_digest: digest(from), range: start..from.len() - end, text: to[start..to.len() - end].to_owned() }
     }
-}
-
-pub fn digest(text: &str) -> String {
-    format!("{:x}", Sha256::digest(text))
 }
 
 /// Hosts that save a file anew reorder keys, and Codex turns `1800` into `1800.0`.
