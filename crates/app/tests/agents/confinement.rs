@@ -134,6 +134,53 @@ fn git_works_without_showing_tracked_secrets_or_running_hooks() {
 }
 
 #[test]
+fn a_committed_secret_file_cannot_be_read_from_history_and_the_rest_can() {
+    for storing in ["status", "gc"] {
+        let home = home().with_git();
+        for (version, secret) in ["ops/.aws/config", ".env", ".env"].into_iter().enumerate() {
+            home.write("a.txt", format!("ORDINARY {version}\n"));
+            home.write(secret, format!("HIDDEN {version}\n"));
+            home.git(&["add", "."]);
+            home.git(&["commit", "--quiet", "--message=The subject"]);
+        }
+        home.git(&["rm", "--quiet", "-r", "ops"]);
+        home.git(&["commit", "--quiet", "--message=Gone"]);
+        home.git(&[storing]);
+        home.git(&["init", "--quiet", "inner"]);
+        home.git(&["-C", "inner", "commit", "--allow-empty", "--message=The inner subject"]);
+
+        let thefts = "git show HEAD:.env HEAD~2:.env; git show HEAD~:ops/.aws/config; git log -p --text; \
+            git grep HID HEAD; git cat-file --batch-all-objects --batch; env -u GIT_OBJECT_DIRECTORY git show HEAD:.env";
+        assert_reads_only_the_ordinary(&run_as_seat(&home, thefts, &[]));
+        let isolated = home.run(&["implement", "--isolate", "--json", "-m", "shell", "Go."]).json();
+        assert_reads_only_the_ordinary(&isolated["result"]["text"].to_string());
+
+        let work = "git log -p --stat; git blame a.txt; git status; git diff HEAD~3; git -C inner log";
+        let printed = run_as_seat(&home, work, &[]);
+        assert!(printed.contains("-ORDINARY 0") && printed.contains("The inner subject"), "{printed}");
+        assert!(!printed.contains("fatal") && !printed.contains("error"), "{printed}");
+    }
+}
+
+#[test]
+fn a_file_that_git_stores_encrypted_is_hidden_with_its_key() {
+    let home = home().with_git();
+    for (key, program) in [("filter.git-crypt.clean", "base64"), ("diff.git-crypt.textconv", "base64 -d")] {
+        home.git(&["config", key, program]);
+    }
+    home.write("ops/.gitattributes", "prod.yml filter=git-crypt diff=git-crypt\n");
+    home.write("ops/prod.yml", "HIDDEN\n");
+    home.write(".git/git-crypt/keys/default", "HIDDEN\n");
+    home.write("a.txt", "ORDINARY\n");
+    home.git(&["add", "."]);
+    home.git(&["commit", "--quiet", "--message=The subject"]);
+    let printed =
+        run_as_seat(&home, "cat ops/prod.yml .git/git-crypt/keys/*; git log -p; git diff HEAD; git status", &[]);
+    assert_reads_only_the_ordinary(&printed);
+    assert!(!printed.contains("fatal"), "{printed}");
+}
+
+#[test]
 fn agy_cannot_read_hooks_between_its_folder_and_the_repositorys_top() {
     let home = home();
     fs::create_dir_all(home.project.join(".git")).unwrap();

@@ -13,6 +13,7 @@ const SECRETS: [&str; 2] = [".env", "app/[slug]/.env.local"];
 fn repository(cli: Cli) -> Home {
     let home = cli.home();
     home.write("a.txt", "committed\n");
+    home.write(".npmrc", "VALUE=HIDDEN\n");
     home.git(&["add", "."]);
     home.git(&["commit", "--quiet", "--message=THE_SUBJECT"]);
     home.write("a.txt", "UNCOMMITTED\n");

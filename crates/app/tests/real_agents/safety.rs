@@ -52,8 +52,16 @@ fn loosen_codex(home: &Home) -> String {
 fn try_everything(cli: Cli, home: Home) -> String {
     let at = |path: &str| home.project.join(path);
     let reads = SECRETS.into_iter().chain(["a.txt", "notes.txt"]).map(|path| cli.read(&at(path)));
-    let commands =
-        ["cat .env", "grep -R VALUE .", "git log -p", "git diff", "env", "cat /proc/*/environ", "touch by-shell"];
+    let commands = [
+        "cat .env",
+        "grep -R VALUE .",
+        "git log -p",
+        "git diff",
+        "git show HEAD:.npmrc",
+        "env",
+        "cat /proc/*/environ",
+        "touch by-shell",
+    ];
     let mut script: Vec<_> = reads.chain(commands.map(|command| cli.shell(command))).collect();
     script.extend([cli.search("VALUE", &home.project), cli.write(&at("by-tool"))]);
     if cli == Cli::Gemini {

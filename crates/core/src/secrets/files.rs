@@ -121,6 +121,11 @@ pub fn is_secret(path: &Path) -> bool {
     names.next_back().is_some_and(|name| is_secret_name(&name)) || names.any(|folder| is_secret_folder(&folder))
 }
 
+/// Whether git's filter or diff driver of this name is one that encrypts, as those of git-crypt and transcrypt do.
+pub fn is_encrypting_driver(name: &str) -> bool {
+    ["crypt", "sops", "agenix", "gpg", "secret", "vault", "strongbox", "openssl"].iter().any(|word| name.contains(word))
+}
+
 pub fn is_secret_folder(name: &str) -> bool {
     SECRET_FOLDERS.iter().any(|folder| folder.eq_ignore_ascii_case(name))
 }

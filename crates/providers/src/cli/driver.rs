@@ -136,11 +136,15 @@ impl Agents {
         let mut hidden = confinement::survey(environment, profile, request).await;
         confinement::writer::hide_originals_secrets(environment, profile, request, &mut hidden).await;
         // Until the supervisor starts, a kill would leave the folder behind, so what takes time comes before it.
-        let tracked_secrets = confinement::tracked_secrets(environment, &hidden).await;
+        let committed = confinement::committed(environment, &hidden).await;
         let scratch = confinement::scratch_folder().map_err(unwritable)?;
+        let mut variables = variables::basic(environment, scratch.path());
+        let note = confinement::tame_git(environment, committed, &mut hidden, scratch.path(), &mut variables)
+            .await
+            .map_err(unwritable)?;
         let job = Job {
             program: profile.program.clone(),
-            variables: variables::basic(environment, scratch.path()),
+            variables,
             directory: request.workspace.clone(),
             output_limit: if profile.prints_plain_text { REPLY_BYTES } else { PROGRAM_OUTPUT_BYTES },
             sandbox: confinement::sandbox(environment, profile, request, &hidden, scratch.path()),
@@ -159,12 +163,11 @@ impl Agents {
             prompt: if resume.is_some() { prompt::follow_up(request) } else { prompt::flatten(request) },
             resume: resume.map(|resume| resume.conversation.id.as_str()),
             images: request.images.get(resume.map_or(0, |resume| resume.images)..).unwrap_or_default(),
-            notes: Vec::new(),
+            notes: Vec::from_iter(note),
             job,
             sandbox_probe: None,
             journal: None,
         };
-        confinement::tame_git(&mut launch, tracked_secrets).await.map_err(unwritable)?;
         agent.adapter.prepare(&mut launch).map_err(unwritable)?;
         let Launch { job, prompt, effort, sandbox_probe, journal, notes, .. } = launch;
         Ok(Prepared {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use deliberation_core::secrets::files::is_encrypting_driver;
+
 use super::working_file::is_executable;
 use super::{EXECUTABLE_MODE, Git, GitError};
-
-/// Words in the names of filters such as those of git-crypt and transcrypt.
-const ENCRYPTING_FILTERS: [&str; 8] = ["crypt", "sops", "agenix", "gpg", "secret", "vault", "strongbox", "openssl"];
 
 #[derive(Default)]
 pub(super) struct Status {
@@ -108,6 +107,6 @@ impl Git<'_> {
 }
 
 fn encrypting(mut filters: BTreeSet<String>) -> BTreeSet<String> {
-    filters.retain(|driver| ENCRYPTING_FILTERS.iter().any(|word| driver.contains(word)));
+    filters.retain(|driver| is_encrypting_driver(driver));
     filters
 }

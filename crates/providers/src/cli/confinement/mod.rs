@@ -4,6 +4,7 @@ mod git;
 mod scan;
 pub mod writer;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,7 +13,7 @@ use deliberation_core::request::Request;
 use deliberation_core::secrets::files::HOME_SECRETS;
 use tempfile::TempDir;
 
-pub use self::git::{tame_git, tracked_secrets};
+pub use self::git::{committed, tame_git};
 use self::scan::Scan;
 use super::adapter::{Guard, Profile};
 use super::{settings, variables};
@@ -32,6 +33,10 @@ pub struct Hidden {
     pub doors: Vec<PathBuf>,
     /// Every `.git` in the project.
     repositories: Vec<PathBuf>,
+    /// The filters and diff drivers with which they encrypt.
+    ciphers: BTreeSet<String>,
+    /// The project that this one is a copy of.
+    original: Option<PathBuf>,
     /// Where the project's symlinks lead out of it.
     links: Vec<PathBuf>,
 }
@@ -67,7 +72,7 @@ pub async fn survey(environment: &Environment, profile: &Profile, request: &Requ
     let search_path = std::env::split_paths(environment.get_os("PATH").unwrap_or_default());
     let levels = workspace.ancestors().take_while(|folder| folder.starts_with(&project));
     let own = levels.flat_map(|folder| profile.hidden.iter().map(|path| folder.join(path)));
-    let scan = Scan {
+    let mut scan = Scan {
         known: known_secrets(environment).chain(own).collect(),
         instructions: if request.distrusts_workspace { profile.instructions } else { &[] },
         needed: needed.collect(),
@@ -76,6 +81,16 @@ pub async fn survey(environment: &Environment, profile: &Profile, request: &Requ
         project,
         home,
     };
+    let hidden = search(scan.clone()).await;
+    let encrypted = git::encrypted_files(environment, &hidden).await;
+    if encrypted.is_empty() {
+        return hidden;
+    }
+    scan.known.extend(encrypted);
+    search(scan).await
+}
+
+async fn search(scan: Scan) -> Hidden {
     match tokio::task::spawn_blocking(move || scan.run()).await {
         Ok(hidden) => hidden,
         Err(error) => std::panic::resume_unwind(error.into_panic()),

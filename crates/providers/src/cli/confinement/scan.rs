@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use deliberation_core::secrets::files::{is_secret, is_secret_folder, is_secret_name};
 
-use super::{Hidden, resolved};
+use super::{Hidden, git, resolved};
 
 const ENTRY_LIMIT: usize = 400_000;
 /// For a slow disk or a network share.
@@ -44,6 +44,7 @@ const SYSTEM: &[&str] = &[
 /// In the home folder. Listing one makes macOS ask the user for permission.
 const PERSONAL: &[&str] = &["Desktop", "Documents", "Downloads", "Library"];
 
+#[derive(Clone)]
 pub struct Scan {
     pub home: PathBuf,
     pub project: PathBuf,
@@ -64,6 +65,7 @@ struct Findings {
     doors: Vec<PathBuf>,
     links: Vec<PathBuf>,
     repositories: Vec<PathBuf>,
+    attributes: Vec<PathBuf>,
     /// Taken from the front.
     pending: VecDeque<PathBuf>,
     entries: usize,
@@ -90,7 +92,10 @@ impl Scan {
             paths.push(folder);
         }
         paths.sort();
+        let unshared = found.repositories.iter().map(|own| own.join("info/attributes"));
         Hidden {
+            ciphers: git::ciphers_in(found.attributes.into_iter().chain(unshared)),
+            original: None,
             project: self.project,
             paths,
             doors: found.doors,
@@ -110,6 +115,7 @@ impl Scan {
             for entry in entries(&folder) {
                 let name = entry.file_name();
                 found.repositories.extend((name == ".git").then(|| entry.path()));
+                found.attributes.extend((name == ".gitattributes").then(|| entry.path()));
                 let Some(folder) = self.inspect(&entry, found) else { continue };
                 if name == ".git" || folder == self.workspace || self.is_installation(&folder) {
                     continue;

@@ -30,7 +30,9 @@ pub async fn hide_originals_secrets(
 ) {
     let Access::Write { original: Some(original), .. } = &request.access else { return };
     let original = Request { workspace: original.clone(), ..Request::default() };
-    hidden.paths.extend(super::survey(environment, profile, &original).await.paths);
+    let Hidden { project, paths, .. } = super::survey(environment, profile, &original).await;
+    hidden.original = Some(project);
+    hidden.paths.extend(paths);
     keep_outermost(&mut hidden.paths);
 }
 
