@@ -1,4 +1,4 @@
-//! Writing a file that other processes read.
+//! Work on the disk that the layers above share.
 
 use std::fs;
 use std::io::{self, Write};
@@ -17,4 +17,18 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// For a temporary folder that only the user may enter.
+pub fn private_temporary() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("deliberation-");
+    builder
+}
+
+/// Keeps file reads and long scans from stalling the calls in flight.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -11,12 +11,13 @@ use deliberation_core::repository::Repository;
 use deliberation_core::request::{Document, Request, Turn};
 use deliberation_core::seat::{Effort, KeySource, Route, Seat};
 use deliberation_core::secrets::Redactor;
+use deliberation_providers::disk::off_thread;
 use deliberation_store::{Lifetime, Text};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::run::RunPlan;
-use super::{Error, Service, merged, off_thread};
+use super::{Error, Service, merged};
 use crate::workspace::Workspace;
 use crate::workspace::attachments::{self, FileEntry, Gathered, Mode, renamed};
 use crate::workspace::experts::Experts;

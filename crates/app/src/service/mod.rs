@@ -68,11 +68,6 @@ impl Service {
     }
 }
 
-/// Keeps file reads and long scans from stalling the calls in flight.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
 /// The members of both objects; those of `over` win.
 fn merged(mut base: Value, over: Value) -> Value {
     if let (Some(base), Value::Object(over)) = (base.as_object_mut(), over) {

@@ -20,8 +20,8 @@ use super::adapter::{Agent, Launch, Login, Profile};
 use super::reply::Reply;
 use super::trouble::Trouble;
 use super::{Agents, confinement, prompt, variables};
-use crate::Call;
 use crate::process::{self, Exit, Job};
+use crate::{Call, disk};
 
 /// How long a CLI may linger after its last word.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
@@ -137,7 +137,8 @@ impl Agents {
         confinement::writer::hide_originals_secrets(environment, profile, request, &mut hidden).await;
         // Until the supervisor starts, a kill would leave the folder behind, so what takes time comes before it.
         let committed = confinement::committed(environment, &hidden).await;
-        let scratch = confinement::scratch_folder().map_err(unwritable)?;
+        // It may come to hold a copy of a login.
+        let scratch = disk::private_temporary().tempdir().map_err(unwritable)?;
         let mut variables = variables::basic(environment, scratch.path());
         let note = confinement::tame_git(environment, committed, &mut hidden, scratch.path(), &mut variables)
             .await

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use deliberation_core::analysis::{self, Analysis, Basis, Options, scope};
 use deliberation_core::config::Retention;
+use deliberation_providers::disk::off_thread;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::upkeep::sessions_folder;
-use crate::service::{Error, Service, debug_log, off_thread};
+use crate::service::{Error, Service, debug_log};
 
 const MOST_SESSIONS: usize = 500;
 

@@ -9,9 +9,10 @@ use deliberation_core::request::Request;
 use deliberation_core::review::skip::Why;
 use deliberation_core::secrets::Redactor;
 use deliberation_core::secrets::files::is_secret;
+use deliberation_providers::disk::off_thread;
 
+use crate::service::Error;
 use crate::service::run::Run;
-use crate::service::{Error, off_thread};
 use crate::workspace::backup::Backup;
 use crate::workspace::git::library::{Edit, Edits, LARGEST_TEXT, Library};
 use crate::workspace::git::snapshot::{Project, Snapshot};

@@ -13,6 +13,7 @@ use deliberation_core::environment::Environment;
 use deliberation_core::repository::{Arguments, Caps, Repository, Tool, ToolResult};
 use deliberation_core::secrets::Redactor;
 use deliberation_core::spelling;
+use deliberation_providers::disk::off_thread;
 use tokio::sync::OnceCell;
 
 pub use self::view::Reviewed;
@@ -22,7 +23,6 @@ use super::gate::Refusal;
 use super::git::GitError;
 use super::git::withheld::Withheld;
 use super::text::TextError;
-use crate::service::off_thread;
 
 /// Of one call's result.
 const MOST_BYTES: usize = 40_000;

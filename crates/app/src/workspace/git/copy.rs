@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use deliberation_core::environment::Environment;
 use deliberation_core::secrets::files::is_secret;
+use deliberation_providers::disk::{off_thread, private_temporary};
 use tempfile::TempDir;
 
 use super::snapshot::{Project, Snapshot};
@@ -58,7 +59,7 @@ impl<'a> Copy<'a> {
             let mut wanted = files.iter().filter(|path| !is_secret(path)).filter(is_direct);
             wanted.try_for_each(|path| copy_file(&from.join(path), &to.top.join(path)))
         };
-        tokio::task::spawn_blocking(fill).await.map_err(io::Error::other).flatten().map_err(failed)?;
+        off_thread(fill).await.map_err(failed)?;
 
         let head = now.head();
         let is_sha256 = head.is_some_and(|head| head.len() == SHA256_DIGITS);
@@ -119,9 +120,7 @@ impl<'a> Copy<'a> {
 }
 
 fn private_folder(earlier: Option<&Path>) -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let mut builder = private_temporary();
     let is_ours = |name: &&OsStr| name.as_encoded_bytes().starts_with(PREFIX.as_bytes());
     let same = earlier.and_then(|path| builder.clone().prefix(path.iter().find(is_ours)?).rand_bytes(0).tempdir().ok());
     same.map_or_else(|| builder.prefix(PREFIX).tempdir(), Ok)

@@ -5,18 +5,18 @@ mod scan;
 pub mod writer;
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use deliberation_core::environment::Environment;
 use deliberation_core::request::Request;
 use deliberation_core::secrets::files::HOME_SECRETS;
-use tempfile::TempDir;
 
 pub use self::git::{committed, tame_git};
 use self::scan::Scan;
 use super::adapter::{Guard, Profile};
 use super::{settings, variables};
+use crate::disk::off_thread;
 use crate::process::sandbox::{MECHANISM, Sandbox};
 
 /// Turns off our sandbox. Codex's own stays on.
@@ -91,10 +91,7 @@ pub async fn survey(environment: &Environment, profile: &Profile, request: &Requ
 }
 
 async fn search(scan: Scan) -> Hidden {
-    match tokio::task::spawn_blocking(move || scan.run()).await {
-        Ok(hidden) => hidden,
-        Err(error) => std::panic::resume_unwind(error.into_panic()),
-    }
+    off_thread(move || scan.run()).await
 }
 
 /// Logins, keys and our own files, wherever the environment has put them.
@@ -137,14 +134,6 @@ pub fn sandbox(
         writing: writer::writing(environment, request, hidden),
         is_offline: false,
     })
-}
-
-/// Private to the user, since it may hold a copy of a login.
-pub fn scratch_folder() -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("deliberation-").tempdir()
 }
 
 /// Whether a sandbox's launcher wrote this line, in place of running a command.
