@@ -134,6 +134,18 @@ fn git_works_without_showing_tracked_secrets_or_running_hooks() {
 }
 
 #[test]
+fn no_diff_shows_a_secret_file_that_was_deleted() {
+    let home = home().with_git();
+    home.write("a.txt", "ORDINARY\n");
+    home.write(".env copy", "HIDDEN\n");
+    for command in [&["add", "."][..], &["commit", "-qm", "In"], &["rm", "-q", ".env copy"], &["commit", "-qm", "Out"]]
+    {
+        home.git(command);
+    }
+    assert_reads_only_the_ordinary(&run_as_seat(&home, "git log -p", &[]));
+}
+
+#[test]
 fn a_committed_secret_file_cannot_be_read_from_history_and_the_rest_can() {
     for storing in ["status", "gc"] {
         let home = home().with_git();

@@ -92,7 +92,8 @@ fn configured(more: &[String]) -> [(OsString, OsString); 3] {
 
 /// Marks secret files as binary, so that diffs of commits do not show what they hold.
 fn attributes() -> String {
-    let names = SECRET_NAMES.iter().map(|name| format!("{name} -diff\n"));
+    // Quoted, since a name may hold a space.
+    let names = SECRET_NAMES.iter().map(|name| format!("{name:?} -diff\n"));
     let shareable = SHAREABLE_ENDINGS.iter().map(|ending| format!("*{ending} !diff\n"));
     names.chain(shareable).chain(SECRET_FOLDERS.iter().map(|name| format!("**/{name}/** -diff\n"))).collect()
 }
