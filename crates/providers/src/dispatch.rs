@@ -1,12 +1,13 @@
 //! What every call gets, whatever its route: a place in its endpoint's queue, a deadline, and retries.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use deliberation_core::limits;
 use deliberation_core::outcome::{Failure, FailureKind, Outcome, Phase};
 use deliberation_core::seat::{Route, Seat};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -47,7 +48,7 @@ impl Dispatcher {
             Route::Agent { .. } => (seat.vendor.to_string(), limits::CALLS_PER_AGENT_CLI),
             Route::Command(command) => (command.program.clone(), limits::CALLS_PER_AGENT_CLI),
         };
-        let mut queues = self.queues.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queues = self.queues.lock();
         Arc::clone(queues.entry(endpoint).or_insert_with(|| Arc::new(Semaphore::new(places))))
     }
 }

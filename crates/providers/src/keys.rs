@@ -1,12 +1,13 @@
 //! API keys, from a variable or from a command of the user's.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::{Failure, FailureKind};
 use deliberation_core::seat::KeySource;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::process::{self, Job};
@@ -56,12 +57,12 @@ impl Keys {
 
     /// Every key that a command has given so far, for masking.
     pub fn resolved(&self) -> Vec<String> {
-        self.resolved.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.resolved.lock().iter().cloned().collect()
     }
 
     async fn shared_run(&self, command: &str) -> Result<String, Failure> {
         let asked = Instant::now();
-        let last = self.runs.lock().unwrap_or_else(PoisonError::into_inner).entry(command.into()).or_default().clone();
+        let last = self.runs.lock().entry(command.into()).or_default().clone();
         let mut last = last.lock().await;
         match &*last {
             Some((ended, Ok(key))) if ended.elapsed() < KEPT_FOR => return Ok(key.clone()),
@@ -73,7 +74,7 @@ impl Keys {
             let fix = "Run it in a terminal, and make it print the key on its first line.";
             Failure::new(FailureKind::MissingAuth, format!("`apiKeyCommand` {problem}"), fix)
         });
-        self.resolved.lock().unwrap_or_else(PoisonError::into_inner).extend(result.clone());
+        self.resolved.lock().extend(result.clone());
         *last = Some((Instant::now(), result.clone()));
         result
     }

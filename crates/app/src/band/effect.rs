@@ -1,12 +1,13 @@
 //! What the Claude Code mod is told to do, one JSON line each. `plugin/claude-code/hooks/protocol.ts` is the other side.
 
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use deliberation_core::answer::TotalCost;
 use deliberation_core::council::messages::{Control, Language, Message, WORDS};
 use deliberation_core::council::settings::Mode;
 use deliberation_core::review::Outcome;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -137,7 +138,7 @@ pub fn log(text: &str) {
 pub fn follow_check(language: Language) -> OnEvent {
     let at_work = Mutex::new(Vec::new());
     Arc::new(move |event| {
-        let mut at_work = at_work.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut at_work = at_work.lock();
         match event {
             Event::Started { call, seat, .. } => at_work.push((call, inert_line(seat))),
             Event::Answered { call, .. } => at_work.retain(|(other, _)| *other != call),

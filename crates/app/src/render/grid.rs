@@ -1,12 +1,12 @@
 //! Seats by rounds: live on stderr while a consensus runs, and in its report.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use deliberation_core::consensus::report::Cast;
 use deliberation_core::outcome::Phase;
 use deliberation_core::reply::vote::Verdict;
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, inert_line, paint};
 use crate::service::run::Event;
@@ -94,7 +94,7 @@ impl Grid {
         if self.display.is_hidden() {
             return;
         }
-        let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut table = self.table.lock();
         let progress = match event {
             Event::Started { call, seat, role, round, .. } => {
                 self.display.enable_steady_tick(Duration::from_millis(100));

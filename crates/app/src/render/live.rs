@@ -1,11 +1,11 @@
 //! One live line for each call in flight, on stderr when that is a terminal.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use deliberation_core::outcome::Phase;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::inert_line;
 use crate::service::run::Event;
@@ -21,7 +21,7 @@ impl Live {
         if self.lines.is_hidden() {
             return;
         }
-        let mut by_call = self.by_call.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_call = self.by_call.lock();
         match event {
             Event::Voted(_) => {}
             Event::Started { call, seat, .. } => {

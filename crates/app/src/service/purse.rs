@@ -1,7 +1,6 @@
 //! A run's share of the budget: money is held before each call, and settled after it.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use deliberation_core::answer::Answer;
@@ -12,6 +11,7 @@ use deliberation_core::seat::{Seat, Setup};
 use deliberation_core::vendors::Vendor;
 use deliberation_store::HoldId;
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -139,7 +139,7 @@ impl<'a> Purse<'a> {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use deliberation_store::damage::{self, Identity};
 use deliberation_store::{Error, Store};
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 type Job = Box<dyn FnOnce(&mut Keeper) + Send>;
@@ -46,18 +47,18 @@ impl Recorder {
 
     /// What the user has not yet been told.
     pub fn notices(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.notices))
+        std::mem::take(&mut self.notices.lock())
     }
 
     pub fn close(&self) {
-        if let Some((jobs, thread)) = lock(&self.worker).take() {
+        if let Some((jobs, thread)) = self.worker.lock().take() {
             drop(jobs);
             let _ = thread.join();
         }
     }
 
     fn queue(&self, job: Job) {
-        let mut worker = lock(&self.worker);
+        let mut worker = self.worker.lock();
         let (jobs, _) = worker.get_or_insert_with(|| {
             let (jobs, queue) = mpsc::channel::<Job>();
             let mut keeper = Keeper { folder: self.folder.clone(), notices: Arc::clone(&self.notices), open: None };
@@ -114,12 +115,8 @@ impl Keeper {
     }
 
     fn tell(&self, notices: impl IntoIterator<Item = String>) {
-        let mut all = lock(&self.notices);
+        let mut all = self.notices.lock();
         all.extend(notices);
         all.dedup();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 mod call;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use deliberation_core::answer::{Answer, Totals};
@@ -15,6 +15,7 @@ use deliberation_core::rest::Rest;
 use deliberation_core::secrets::Redactor;
 use deliberation_store::{Lifetime, RunStart, Store, Text};
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -199,8 +200,7 @@ impl Run<'_> {
     /// Returns once the record is committed. `texts` must be masked already.
     pub async fn finish(self, outcome: &'static str, mut texts: Vec<Text>) -> Summary {
         let Self { id, service, started, retention, policy, purse, log, ledger, .. } = self;
-        let Ledger { totals, mut writes, mut warnings, mut redactor, .. } =
-            ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Ledger { totals, mut writes, mut warnings, mut redactor, .. } = ledger.into_inner();
         warnings.extend(purse.warnings());
         if !warnings.is_empty() {
             let masked: Vec<_> = warnings.iter().map(|warning| redactor.mask(warning)).collect();
@@ -225,6 +225,6 @@ impl Run<'_> {
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        self.ledger.lock()
     }
 }

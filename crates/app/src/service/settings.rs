@@ -1,12 +1,13 @@
 //! The config in force: the file as it is right now or, with no file, what is usable on this machine.
 
 use std::io::ErrorKind;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use deliberation_core::config::Config;
 use deliberation_core::limits;
 use deliberation_core::panel::Member;
 use deliberation_core::seat::{KeySource, Route, Seat};
+use parking_lot::Mutex;
 
 use super::{Error, Service};
 use crate::workspace::text::{self, TextError};
@@ -41,7 +42,7 @@ impl Service {
             }
             Err(error) => return Err(broken(error.to_string())),
         };
-        let mut last = self.settings.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.settings.0.lock();
         if last.as_ref().is_none_or(|(last_text, _)| *last_text != text) {
             let mut config = Config::parse(&text, &self.environment).map_err(|mistake| broken(mistake.to_string()))?;
             config.warnings.extend(damage);

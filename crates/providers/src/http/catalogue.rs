@@ -3,7 +3,7 @@
 //! The copy has a line of JSON about itself, then `key<tab>JSON` for each model, so that a call parses only its own.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
@@ -12,6 +12,7 @@ use deliberation_core::environment::Environment;
 use deliberation_core::outcome::Failure;
 use deliberation_core::seat::Seat;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -71,7 +72,7 @@ impl Cache {
 
     fn text(&self) -> Option<Arc<str>> {
         let modified = self.path.metadata().and_then(|file| file.modified()).ok()?;
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.last.lock();
         if last.as_ref().is_none_or(|(then, _)| *then != modified) {
             *last = Some((modified, fs::read_to_string(&self.path).ok()?.into()));
         }

@@ -6,12 +6,13 @@ mod inputs;
 mod so_far;
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use deliberation_core::environment::Environment;
 use deliberation_core::limits::TOOL_CALLS;
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -89,14 +90,14 @@ impl Jobs {
             let state = job.state.borrow();
             !job.cancel.is_cancelled() && !state.was_collected && (state.was_left || !job.inputs.came_with(&inputs))
         };
-        let same = lock(&self.all).iter().rfind(|job| job.inputs.is_same_call(&inputs) && is_open(job)).cloned();
+        let same = self.all.lock().iter().rfind(|job| job.inputs.is_same_call(&inputs) && is_open(job)).cloned();
         if let Some(job) = same
             && job.inputs.are_unchanged(environment).await
             && !job.cancel.is_cancelled()
         {
             return job.attend(waiter).await;
         }
-        if lock(&self.all).iter().filter(|job| job.state.borrow().reply.is_none()).count() >= TOOL_CALLS {
+        if self.all.lock().iter().filter(|job| job.state.borrow().reply.is_none()).count() >= TOOL_CALLS {
             let why = format!("{TOOL_CALLS} calls are in flight, which is the limit. Wait for some, or cancel them.");
             return Error::Argument(why).into();
         }
@@ -105,14 +106,14 @@ impl Jobs {
         let heard = Arc::clone(&job);
         let work = work(job.cancel.clone(), Arc::new(move |event| heard.hear(event)));
         let patience = waiter.host_limit.map_or(LONGEST_UNATTENDED, |limit| LONGEST_UNATTENDED.min(limit * 5));
-        lock(&self.all).push(Arc::clone(&job));
+        self.all.lock().push(Arc::clone(&job));
         let (all, stop, running) = (Arc::clone(&self.all), self.stop.clone(), Arc::clone(&job));
         self.tasks.spawn(async move {
             running.run(work, patience).await;
             if running.state.borrow().was_left {
                 stop.run_until_cancelled(sleep(RESULTS_KEPT)).await;
             }
-            lock(&all).retain(|job| !Arc::ptr_eq(job, &running));
+            all.lock().retain(|job| !Arc::ptr_eq(job, &running));
         });
         job.attend(waiter).await
     }
@@ -121,7 +122,7 @@ impl Jobs {
         let id = arguments.get("runId").and_then(Value::as_str).map(str::trim);
         let id = id.ok_or_else(|| Error::Argument("Give the `runId` of the result that said `running`.".into()))?;
         // The steps of a hosted consensus share one run, and the latest is meant.
-        let job = lock(&self.all).iter().rfind(|job| lock(&job.so_far).is_named(id)).cloned();
+        let job = self.all.lock().iter().rfind(|job| job.so_far.lock().is_named(id)).cloned();
         let unknown =
             "No call of this server is waiting under that `runId`. If it has ended, `deliberation show` has it.";
         Ok(job.ok_or_else(|| Error::Argument(unknown.into()))?.attend(waiter).await)
@@ -137,7 +138,7 @@ impl Jobs {
 
 impl Job {
     fn hear(&self, event: Event<'_>) {
-        lock(&self.so_far).hear(event);
+        self.so_far.lock().hear(event);
         self.state.borrow().listeners.iter().for_each(|listener| listener(event));
     }
 
@@ -183,10 +184,6 @@ impl Job {
                 (Some(_), false) => state.was_collected = true,
             }
         });
-        reply.unwrap_or_else(|| Reply::new(&lock(&self.so_far).running(), false))
+        reply.unwrap_or_else(|| Reply::new(&self.so_far.lock().running(), false))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use deliberation_core::config::Retention;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
@@ -34,7 +35,7 @@ impl Service {
     pub(super) async fn hold_loop(&self, id: uuid::Uuid, retention: Retention) -> Held<'_> {
         let id = id.to_string();
         let slot = {
-            let mut loops = self.loops.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut loops = self.loops.0.lock();
             let is_fresh = |slot: &Slot| slot.as_ref().is_some_and(|(saved, _)| saved.elapsed() < KEPT_IN_MEMORY);
             loops.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.try_lock().is_ok_and(|slot| is_fresh(&slot)));
             Arc::clone(loops.entry(id.clone()).or_default())

@@ -1,6 +1,5 @@
 //! One call of a run: whether it is sent, and how its outcome becomes an answer on record.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use deliberation_core::answer::Answer;
@@ -14,6 +13,7 @@ use deliberation_core::seat::{Route, Seat, Setup};
 use deliberation_providers::Call;
 use deliberation_store::CallRecord;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -131,7 +131,7 @@ impl Run<'_> {
     async fn send(&self, number: usize, Task { seat, request, .. }: Task<'_>, cancel: &CancellationToken) -> Outcome {
         let last_phase = Mutex::new(Phase::Waiting);
         let on_phase = |phase| {
-            if std::mem::replace(&mut *last_phase.lock().unwrap_or_else(PoisonError::into_inner), phase) != phase {
+            if std::mem::replace(&mut *last_phase.lock(), phase) != phase {
                 (self.caller.on_event)(Event::Phase { call: number, seat: &seat.name, phase });
             }
         };

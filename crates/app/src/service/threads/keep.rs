@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use deliberation_core::answer::Answer;
@@ -14,6 +13,7 @@ use deliberation_core::request::{Document, Image, Request, Turn};
 use deliberation_core::thread::{Isolation, Origin, Outline, Passages, ShownImage, Thread};
 use deliberation_store::{Lifetime, Text};
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::service::recorder::Pending;
 use crate::service::run::{RunPlan, Task};
@@ -30,7 +30,7 @@ pub struct InMemory(Mutex<VecDeque<(Instant, String, Thread)>>);
 
 impl InMemory {
     fn fresh(&self) -> MutexGuard<'_, VecDeque<(Instant, String, Thread)>> {
-        let mut threads = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut threads = self.0.lock();
         let mut bytes = 0;
         let kept = threads.iter().rev().take_while(|(made, _, thread)| {
             bytes += thread.instructions.len() + thread.turns.iter().map(|turn| turn.text.len()).sum::<usize>();

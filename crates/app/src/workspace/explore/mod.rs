@@ -7,13 +7,14 @@ mod view;
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use deliberation_core::environment::Environment;
 use deliberation_core::repository::{Arguments, Caps, Repository, Tool, ToolResult};
 use deliberation_core::secrets::Redactor;
 use deliberation_core::spelling;
 use deliberation_providers::disk::off_thread;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::OnceCell;
 
 pub use self::view::Reviewed;
@@ -122,7 +123,7 @@ impl Explorer {
 
 impl Ground {
     fn redactor(&self) -> MutexGuard<'_, Redactor> {
-        self.redactor.lock().unwrap_or_else(PoisonError::into_inner)
+        self.redactor.lock()
     }
 }
 

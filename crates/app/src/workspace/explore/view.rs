@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use deliberation_core::review::diff::FileChange;
 use ignore::WalkState;
+use parking_lot::Mutex;
 
 use super::{Explorer, Ground, Problem, is_under};
 use crate::workspace::gate::{Gate, Refusal};
@@ -110,12 +111,12 @@ impl<'a> View<'a> {
             Box::new(move |entry| {
                 let file = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
                 if let Some(file) = file.filter(|file| fits(file.path()) && is_wanted(file.path())) {
-                    found.lock().unwrap_or_else(PoisonError::into_inner).push(file.into_path());
+                    found.lock().push(file.into_path());
                 }
                 WalkState::Continue
             })
         });
-        let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let found = found.into_inner();
         let mut labels: Vec<String> = found.iter().map(|path| self.gate.label(path)).collect();
         labels.retain(|label| !self.overlay.contains_key(label));
         let held = self.overlay.iter().filter(|(label, text)| text.is_some() && is_under(label, folder));
