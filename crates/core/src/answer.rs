@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::outcome::{Cost, Failure, FailureKind, Status, Trail, Usage};
 use crate::seat::Effort;
 
+/// Stands for the model of an agent CLI that has not named it.
+pub const UNNAMED_MODEL: &str = "default";
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
 
+use deliberation_core::answer::UNNAMED_MODEL;
 use deliberation_core::config::Config;
 use deliberation_core::host::Host;
 use deliberation_core::outcome::Failure;
@@ -132,7 +133,7 @@ impl Service {
         let family = seat.family(model.as_deref());
         let mut report = SeatReport {
             provider: seat.name.clone(),
-            model: model.clone().unwrap_or_else(|| "default".into()),
+            model: model.clone().unwrap_or_else(|| UNNAMED_MODEL.into()),
             reasoning_effort: ready.map_or(seat.effort, |setup| setup.effort),
             route: ready.map(|setup| setup.route.clone()),
             context_tokens: self.context_tokens(seat),

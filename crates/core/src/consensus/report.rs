@@ -8,7 +8,7 @@ pub use super::issue::Standing;
 use super::issue::{Action, Issue};
 use super::voter::{Ballot, Voter};
 use super::{Consensus, End, plan};
-use crate::answer::AnswerError;
+use crate::answer::{AnswerError, UNNAMED_MODEL};
 use crate::outcome::{FailureKind, Trail};
 use crate::reply::issues::Objection;
 use crate::reply::vote::Verdict;
@@ -235,7 +235,7 @@ impl Consensus {
             error,
             verdict: peer.verdict(),
             critical_issues: peer.vote.objections.clone(),
-            model: peer.who.model.clone().unwrap_or_else(|| "default".into()),
+            model: peer.who.model.clone().unwrap_or_else(|| UNNAMED_MODEL.into()),
             family: peer.who.family.clone(),
             independent: self.is_independent(peer),
             reasoning_effort: peer.effort,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::report::Cast;
 use super::thread::Thread;
 use super::{Consensus, prompts};
-use crate::answer::{Answer, AnswerError};
+use crate::answer::{Answer, AnswerError, UNNAMED_MODEL};
 use crate::family;
 use crate::outcome::{FailureKind, Status, Trail};
 use crate::reply::issues::Objection;
@@ -102,7 +102,7 @@ impl Voter {
     /// Returns the vote once it is settled: not while the seat is being asked again.
     fn hear(&mut self, answer: &Answer, plan: &str) -> Option<Vote> {
         let is_second_try = matches!(self.ballot, Ballot::Clarifying);
-        self.who.model = Some(answer.model.clone()).filter(|model| model != "default");
+        self.who.model = Some(answer.model.clone()).filter(|model| model != UNNAMED_MODEL);
         self.who.family = Some(answer.family.clone());
         self.trail = answer.trail.clone();
         (self.effort, self.ms) = (answer.reasoning_effort, answer.ms + if is_second_try { self.ms } else { 0 });

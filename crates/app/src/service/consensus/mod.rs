@@ -13,6 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deliberation_core::answer::UNNAMED_MODEL;
 use deliberation_core::config::Config;
 use deliberation_core::consensus::arbiter::{self, Candidate, Choice};
 use deliberation_core::consensus::report::Report;
@@ -180,7 +181,7 @@ impl Service {
         let is_agent = matches!(seat.route, Route::Agent { .. });
         let identity = Identity {
             name: seat.name.clone(),
-            model: Some(report.model).filter(|model| model != "default"),
+            model: Some(report.model).filter(|model| model != UNNAMED_MODEL),
             family: Some(report.family),
             is_hosts_cli: is_agent && host.is_some_and(|host| host.name == seat.vendor.to_string()),
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deliberation_core::answer::Answer;
+use deliberation_core::answer::{Answer, UNNAMED_MODEL};
 use deliberation_core::config::Retention;
 use deliberation_core::conversation::Conversation;
 use deliberation_core::limits::{PACKET_BYTES, describe_bytes};
@@ -154,7 +154,7 @@ impl Run<'_> {
             && outcome.failure.as_ref().is_some_and(|failure| failure.http_status.is_some_and(|status| status >= 300));
         Answer {
             provider: seat.name.clone(),
-            model: model.unwrap_or_else(|| "default".into()),
+            model: model.unwrap_or_else(|| UNNAMED_MODEL.into()),
             thread_id: (!outcome.text.is_empty()).then(|| Uuid::new_v4().to_string()),
             text: outcome.text,
             is_error: outcome.failure.is_some(),
