@@ -3,12 +3,12 @@
 use std::error::Error;
 use std::time::Duration;
 
+use deliberation_core::digest::digest;
 use deliberation_core::outcome::{Failure, FailureKind};
 use deliberation_core::seat::{Route, Seat, WireFormat};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
 use super::client::Clients;
@@ -123,7 +123,7 @@ impl<'a> Endpoint<'a> {
     }
 
     pub fn key_fingerprint(&self) -> String {
-        format!("{:.16x}", Sha256::digest(self.key.as_deref().unwrap_or_default()))
+        format!("{:.16}", digest(self.key.as_deref().unwrap_or_default()))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use deliberation_core::catalogue::Listing;
+use deliberation_core::digest::short_digest;
 use deliberation_core::outcome::Trail;
 use deliberation_core::request::{Document, ReplySchema, Request};
 use deliberation_core::seat::{Effort, WireFormat};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::allowance::room;
 use super::dialect::{Dialect, nearest_effort};
@@ -191,7 +191,7 @@ impl<'a> Options<'a> {
 /// Names a tool loop, whose turns should all reach one prefix cache.
 fn opening_digest(request: &Request) -> String {
     let opening = request.turns.first().map_or("", |turn| &turn.text);
-    format!("{:.32x}", Sha256::new().chain_update(&*request.instructions).chain_update(opening).finalize())
+    short_digest([&*request.instructions, opening].concat())
 }
 
 /// Reads `max_tokens: 64000 > 32000`, or `exceed context limit: 150000 + 64000 > 200000`.

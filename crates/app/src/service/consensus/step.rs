@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use deliberation_core::config::{Config, Retention};
 use deliberation_core::consensus::{Consensus, Identity, Stage};
+use deliberation_core::digest::digest;
 use deliberation_core::request::Request;
 use deliberation_core::rest::Rest;
 use deliberation_core::seat::{Effort, Seat};
@@ -14,7 +15,6 @@ use deliberation_core::secrets::{Memory, Redactor};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::drive::Session;
@@ -63,7 +63,7 @@ impl Service {
     pub async fn consensus_step(&self, mut step: Step, caller: &Caller) -> Result<Value, StepRefusal> {
         let rests = self.rests();
         let config = self.config().await?;
-        let fingerprint = format!("{:x}", Sha256::digest(format!("{step:?}")));
+        let fingerprint = digest(format!("{step:?}"));
         let found = caller.cancel.run_until_cancelled(self.find_loop(&step, &fingerprint, &config)).await;
         let (held, stored) = found.ok_or(Error::Cancelled)??;
         let is_repeat = stored.as_ref().is_some_and(|stored| stored.last.fingerprint == fingerprint);
@@ -148,10 +148,9 @@ impl Service {
         // A caller whose reply was lost has no id to give, so the id follows from the call itself.
         let panel = config.roster.members.iter().filter(|member| member.consensus).map(|member| &member.seat);
         let seed = format!("{fingerprint}{:?}{:?}", self.environment.working_dir, panel.collect::<Vec<_>>());
-        let mut digest = Sha256::digest(seed);
+        let mut name = digest(seed);
         loop {
-            let (held, stored) =
-                hold(Uuid::from_u128(digest.iter().fold(0, |id, byte| id << 8 | u128::from(*byte)))).await;
+            let (held, stored) = hold(Uuid::parse_str(&name[32..]).expect("a digest is hexadecimal")).await;
             let is_same_call = |Loop { last, consensus, .. }: &Loop| {
                 let is_recent = Timestamp::now().duration_since(last.at).unsigned_abs() < REPEAT_WINDOW;
                 // Attached files may have changed since a loop ended, and one that failed is worth another try.
@@ -162,7 +161,7 @@ impl Service {
             if stored.as_ref().is_none_or(is_same_call) {
                 return Ok((held, stored));
             }
-            digest = Sha256::digest(digest);
+            name = digest(name);
         }
     }
 

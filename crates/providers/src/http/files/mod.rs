@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::time::Duration;
 
+use deliberation_core::digest::digest;
 use deliberation_core::environment::Environment;
 use deliberation_core::outcome::Failure;
 use deliberation_core::request::Document;
@@ -15,7 +16,6 @@ use reqwest::Method;
 use reqwest::multipart::{Form, Part};
 use serde::Serialize;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use self::ledger::{Entry, Ledger};
 use super::endpoint::Endpoint;
@@ -69,7 +69,7 @@ impl Files<'_> {
             known.into_iter().filter_map(|(key, entry)| Some((key.split_once('@')?.0.into(), entry.file_id))).collect();
 
         let wanted = documents.iter().filter_map(|document| match document {
-            Document::Upload { label, bytes, .. } => Some((format!("{:x}", Sha256::digest(bytes)), label, bytes)),
+            Document::Upload { label, bytes, .. } => Some((digest(bytes), label, bytes)),
             Document::Id(_) | Document::Url(_) => None,
         });
         let (wanted, mut seen): (Vec<_>, HashSet<_>) = (wanted.collect(), by_hash.keys().cloned().collect());
