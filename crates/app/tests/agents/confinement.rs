@@ -146,6 +146,21 @@ fn no_diff_shows_a_secret_file_that_was_deleted() {
 }
 
 #[test]
+fn history_is_copied_for_an_untracked_secret_file_only_if_it_was_once_committed() {
+    let home = home().with_git();
+    home.write("a.txt", "ORDINARY\n");
+    home.git(&["add", "."]);
+    home.git(&["commit", "-qm", "First"]);
+    home.write(".env", "HIDDEN\n");
+    assert!(!run_as_seat(&home, "env", &[]).contains("GIT_OBJECT_DIRECTORY"));
+    for command in [&["add", "."][..], &["commit", "-qm", "In"], &["rm", "--cached", ".env"], &["commit", "-qm", "Out"]]
+    {
+        home.git(command);
+    }
+    assert_reads_only_the_ordinary(&run_as_seat(&home, "git show HEAD~:.env HEAD~:a.txt; git log -p --text", &[]));
+}
+
+#[test]
 fn a_committed_secret_file_cannot_be_read_from_history_and_the_rest_can() {
     for storing in ["status", "gc"] {
         let home = home().with_git();

@@ -26,7 +26,7 @@ const HISTORY_IS_OPEN: &str = "could read committed secret files: the history co
 pub struct Committed {
     /// The names of those in the index, each ending with a NUL.
     tracked: Vec<u8>,
-    /// Set if one of them is a secret file. `Some(None)` is a history that cannot be copied.
+    /// Set if git holds a secret file. `Some(None)` is a history that cannot be copied.
     history: Option<Option<History>>,
 }
 
@@ -39,11 +39,13 @@ pub async fn committed(environment: &Environment, hidden: &Hidden) -> Committed 
     let tracked = own.tracked_among(&hidden.paths).await;
     // An isolated copy borrows its history.
     let original = hidden.original.clone().map(|folder| Git { environment, folder });
-    let has_secrets = match &original {
-        Some(original) => history::has_secrets(&original.tracked_among(&hidden.paths).await),
-        None => history::has_secrets(&tracked),
+    let in_source = match &original {
+        Some(original) => &original.tracked_among(&hidden.paths).await,
+        None => &tracked,
     };
-    let history = if has_secrets { Some(original.unwrap_or(own).history(&hidden.repositories).await) } else { None };
+    let source = original.unwrap_or(own);
+    let has_secrets = history::has_secrets(in_source) || source.once_tracked_a_secret(&hidden.paths).await;
+    let history = if has_secrets { Some(source.history(&hidden.repositories).await) } else { None };
     Committed { tracked, history }
 }
 
@@ -134,10 +136,13 @@ impl Git<'_> {
         Some(resolved(&self.folder.join(path.trim_end_matches('\n'))))
     }
 
+    fn inside<'p>(&self, paths: &'p [PathBuf]) -> Vec<&'p OsStr> {
+        paths.iter().filter_map(|path| Some(path.strip_prefix(&self.folder).ok()?.as_os_str())).collect()
+    }
+
     /// The names in the index that are at or under these paths, each ending with a NUL.
     async fn tracked_among(&self, paths: &[PathBuf]) -> Vec<u8> {
-        let inside: Vec<_> =
-            paths.iter().filter_map(|path| Some(path.strip_prefix(&self.folder).ok()?.as_os_str())).collect();
+        let inside = self.inside(paths);
         if inside.is_empty() {
             return Vec::new();
         }

@@ -30,11 +30,23 @@ pub(super) struct History {
 }
 
 impl Git<'_> {
+    /// As when a `.env` was committed by mistake and is ignored now, with its values still in use.
+    pub(super) async fn once_tracked_a_secret(&self, hidden: &[PathBuf]) -> bool {
+        let mut secrets = self.inside(hidden);
+        secrets.retain(|path| is_secret(Path::new(path)));
+        let search = self.job("--literal-pathspecs rev-list --max-count=1 --all --reflog --full-history --", &secrets);
+        !secrets.is_empty() && self.is_small().await && self.run(search).await.is_some_and(|commit| !commit.is_empty())
+    }
+
+    async fn is_small(&self) -> bool {
+        let counts = self.text(self.job("count-objects -v", &[])).await.unwrap_or_default();
+        let sizes = counts.lines().filter_map(|line| line.strip_prefix("size: ").or(line.strip_prefix("size-pack: ")));
+        sizes.flat_map(str::parse::<u64>).sum::<u64>() <= MOST_KIBIBYTES
+    }
+
     /// `repositories` are the `.git` of all that the adviser may enter.
     pub(super) async fn history(&self, repositories: &[PathBuf]) -> Option<History> {
-        let counts = self.text(self.job("count-objects -v", &[])).await?;
-        let sizes = counts.lines().filter_map(|line| line.strip_prefix("size: ").or(line.strip_prefix("size-pack: ")));
-        if sizes.flat_map(str::parse::<u64>).sum::<u64>() > MOST_KIBIBYTES {
+        if !self.is_small().await {
             return None;
         }
         let store = self.place("--git-path objects").await?;
