@@ -108,6 +108,8 @@ fn a_value_is_masked_by_what_stands_around_it() {
         ("caf\u{fffd}_password: @\n", "correcthorse"),
         ("\u{fffd}L@", &fake("sk-", 40)),
         ("\u{a0}\u{a0}password:\u{a0}@\n", "correcthorse"),
+        ("call(token=@, 1)", &fake("", 9000)),
+        ("API_KEY=@\n", &fake("", 9000)),
         ("password：@\n", "correcthorse"),
         ("Use password = “@” here", "correct horse"),
         ("{“api_key”: “@”}", &random),

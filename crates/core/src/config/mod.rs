@@ -25,6 +25,9 @@ use crate::seat::Seat;
 /// The seats that are on unless a file turns them off.
 pub(crate) const ON_BY_DEFAULT: [&str; 3] = ["codex", "gemini", "grok"];
 
+/// Placing each one reads the text up to it.
+const MOST_MISTAKES: usize = 5000;
+
 /// JSON with comments and trailing commas, and none of the parser's other liberties.
 pub(crate) const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -108,6 +111,10 @@ impl Config {
 
         let mut lint = Lint::default();
         let valid = lint.keep_valid(&root, &SCHEMA).unwrap_or_default();
+        if lint.problems.len() > MOST_MISTAKES {
+            let Problem { offset, message, .. } = &lint.problems[0];
+            return Err(Mistake::at(text, *offset, format!("{message}, and {MOST_MISTAKES} more mistakes follow")));
+        }
         let place = |problem: Problem| Doubt {
             mistake: Mistake::at(text, problem.offset, problem.message),
             setting: problem.setting,

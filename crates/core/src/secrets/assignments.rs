@@ -16,6 +16,8 @@ const QUOTES: [(char, char); 7] =
 const BLANKS: [char; 5] = [' ', '\t', '\u{a0}', '\u{202f}', '\u{3000}'];
 const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 8 * 1024;
+/// A bare value is judged by its start. Else each name in a long word would have all the rest of it judged again.
+const JUDGED_BYTES: usize = 128;
 
 pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
     static MARKERS: LazyLock<Option<AhoCorasick>> =
@@ -38,7 +40,9 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
         let rest = &text[end..text.floor_char_boundary(end + LONGEST_VALUE)];
         if let Some(assignment) = Assignment::read(lead, name, rest).filter(|assignment| assignment.is_secret(holds)) {
             let start = end + (assignment.value.as_ptr().addr() - rest.as_ptr().addr());
-            done = start + assignment.value.len();
+            let value =
+                if assignment.form == Form::Quoted { assignment.value } else { until(&text[start..], assignment.ends) };
+            done = start + value.len();
             found.push(start..done);
         }
     }
@@ -48,6 +52,8 @@ struct Assignment<'a> {
     name: &'a str,
     value: &'a str,
     form: Form,
+    /// What ends a bare value besides white space. It may go on past `value`.
+    ends: &'static str,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,7 +98,7 @@ impl<'a> Assignment<'a> {
             (after, Some(Form::Literal))
         } else if let Some(after) = next.strip_prefix('>').filter(|_| lead.ends_with('<')) {
             let value = after.split_once("</").map(|(value, _)| value).filter(|value| !value.contains('\n'))?;
-            return Some(Self { name, value, form: Form::Quoted });
+            return Some(Self { name, value, form: Form::Quoted, ends: "" });
         } else if is_upper_case && closed.len() < rest.len() {
             (next.strip_prefix(',')?, None)
         } else if is_spaced && (is_declared || name.starts_with("--")) {
@@ -103,23 +109,25 @@ impl<'a> Assignment<'a> {
             (next.strip_prefix("is ")?, Some(Form::Inline))
         };
         match quoted(start) {
-            Some(value) => Some(Self { name, value, form: Form::Quoted }),
+            Some(value) => Some(Self { name, value, form: Form::Quoted, ends: "" }),
             None => bare.and_then(|form| Self::bare(name, start.trim_start_matches(BLANKS), lead.ends_with(';'), form)),
         }
     }
 
     fn bare(name: &'a str, start: &'a str, is_in_list: bool, form: Form) -> Option<Self> {
-        let until = |ends: &str| start.split(|c: char| c.is_whitespace() || ends.contains(c)).next().unwrap_or(start);
-        let whole = until(if is_in_list { "\"'`\\;" } else { "\"'`\\" });
+        let judged = &start[..start.floor_char_boundary(JUDGED_BYTES)];
+        let ends = if is_in_list { "\"'`\\;" } else { "\"'`\\" };
+        let whole = until(judged, ends);
         let after = start[whole.len()..].trim_start_matches(BLANKS);
         let ends_line = (after.is_empty() || after.starts_with(['\n', '\r', '#']))
             && !whole.ends_with([',', ';', ')', ']', '(', '[', '{', '>', ':']);
         if form == Form::Literal || (form == Form::Setting && ends_line) {
-            return Some(Self { name, value: whole, form });
+            return Some(Self { name, value: whole, form, ends });
         }
-        let value = until("\"'`\\,;()[]{}<>&");
+        let ends = "\"'`\\,;()[]{}<>&";
+        let value = until(judged, ends);
         let is_called = start[value.len()..].starts_with(['(', '[', '<']);
-        (!is_called).then_some(Self { name, value, form: Form::Inline })
+        (!is_called).then_some(Self { name, value, form: Form::Inline, ends })
     }
 
     fn is_secret(&self, holds: Holds) -> bool {
@@ -179,6 +187,10 @@ fn after_type(text: &str) -> Option<&str> {
         text[..text.floor_char_boundary(32)].split_once(" =").map(|(declared, _)| text.split_at(declared.len()))?;
     let is_text_type = declared.to_ascii_lowercase().trim_end_matches(['?', ']', '>', 'i', 'n', 'g']).ends_with("str");
     is_text_type.then(|| &after[" =".len()..]).filter(|_| !declared.contains('\n'))
+}
+
+fn until<'a>(text: &'a str, ends: &str) -> &'a str {
+    text.split(|c: char| c.is_whitespace() || ends.contains(c)).next().unwrap_or(text)
 }
 
 fn next_line(text: &str) -> Option<&str> {
