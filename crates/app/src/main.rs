@@ -5,6 +5,7 @@ mod cli;
 mod environment;
 mod hook;
 mod hosts;
+mod math;
 mod mcp;
 mod render;
 mod service;
