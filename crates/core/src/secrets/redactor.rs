@@ -98,10 +98,10 @@ impl Redactor {
     /// As `mask_together`, for any number of texts.
     pub fn mask_all<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> Vec<Cow<'a, str>> {
         let found: Vec<_> = texts.into_iter().map(|text| (text, self.scan(text))).collect();
-        let known = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known_values).ok();
+        let search_for = |values| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values).ok();
+        let known = Some(&self.known_values).filter(|values| !values.is_empty()).and_then(search_for);
         let mask = |(text, mut pieces): (&'a str, Vec<Piece>)| {
-            let by_value =
-                known.iter().filter(|known| known.patterns_len() > 0).flat_map(|known| known.find_iter(text));
+            let by_value = known.iter().flat_map(|known| known.find_iter(text));
             pieces.extend(by_value.map(|hit| Piece { range: hit.range(), counts: true }));
             self.replace(text, pieces)
         };
