@@ -86,7 +86,11 @@ impl Store {
     fn says(&self, run: i64, words: &[String], now: Timestamp) -> Result<bool, Error> {
         let mut missing: Vec<String> = words.iter().map(|word| word.to_lowercase()).collect();
         let mut statement = self.connection.prepare_cached(
-            "SELECT iif(part = 'note', body ->> 'note', body) FROM texts
+            "SELECT CASE WHEN part = 'note' THEN body ->> 'note'
+                         WHEN part IN ('consensus', 'review')
+                         THEN (SELECT coalesce(group_concat(atom, char(10)), '') FROM json_tree(body) WHERE type = 'text')
+                         ELSE body END
+             FROM texts
              WHERE run = ? AND (expires_at IS NULL OR expires_at > ?)
                AND part IN ('prompt', 'answer', 'synthesis', 'consensus', 'review', 'note')",
         )?;

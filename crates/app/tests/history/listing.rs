@@ -33,6 +33,17 @@ fn history_filters_and_searches() {
 }
 
 #[test]
+fn a_search_reads_what_a_review_says_and_not_how_it_is_stored() {
+    let finding = json!({ "severity": "P2", "claim": "The \"cache\" is stale." });
+    let api = ModelApi::answering(&json!({ "findings": [finding] }).to_string());
+    let home = home_with(&api, &["a"]).with_git();
+    home.write("main.rs", "fn main() {}\n");
+    home.run(&["review"]).success();
+    sql(&home, "DELETE FROM texts WHERE part != 'review'");
+    assert_eq!(["\"cache\"", "main.rs", "coverage"].map(|word| listed(&home, &[word]).len()), [1, 1, 0]);
+}
+
+#[test]
 fn a_run_of_an_unknown_kind_is_listed_and_shown_but_not_repeated() {
     let api = ModelApi::answering("Fine.");
     let home = home_with(&api, &["a"]);
