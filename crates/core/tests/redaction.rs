@@ -226,3 +226,10 @@ proptest! {
         prop_assert_eq!(redactor.restore(&masked, &masked), text);
     }
 }
+
+#[test]
+fn a_long_secret_that_repeats_itself_is_masked_in_good_time() {
+    let start = std::time::Instant::now();
+    assert_eq!(mask(&fake(&"sk-".repeat(14_000), 20)), "[REDACTED_1]");
+    assert!(start.elapsed().as_secs() < 60);
+}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -98,7 +98,10 @@ impl Redactor {
     /// As `mask_together`, for any number of texts.
     pub fn mask_all<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> Vec<Cow<'a, str>> {
         let found: Vec<_> = texts.into_iter().map(|text| (text, self.scan(text))).collect();
-        let search_for = |values| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values).ok();
+        // The fastest kind of searcher takes quadratic time to build for a value that repeats itself.
+        let kind = self.known_values.iter().any(|value| value.len() > 256).then_some(AhoCorasickKind::ContiguousNFA);
+        let search_for =
+            |values| AhoCorasick::builder().kind(kind).match_kind(MatchKind::LeftmostLongest).build(values).ok();
         let known = Some(&self.known_values).filter(|values| !values.is_empty()).and_then(search_for);
         let mask = |(text, mut pieces): (&'a str, Vec<Piece>)| {
             let by_value = known.iter().flat_map(|known| known.find_iter(text));
