@@ -11,11 +11,13 @@ const isWindows = process.platform === "win32";
 const isFromNpx = process.env.npm_lifecycle_event === "npx" && /\bdeliberation\b/.test(process.env.npm_lifecycle_script);
 const parent = process.ppid;
 
+/** @type {(message: string) => never} */
 function fail(message) {
   console.error(`deliberation: ${message}`);
   process.exit(2);
 }
 
+/** @type {() => string} */
 function findBinary() {
   const platform = `${process.platform}-${process.arch}`;
   const holder = `${name}-${platform}`;
@@ -31,6 +33,7 @@ function findBinary() {
 }
 
 // npx puts the project's node_modules/.bin first, from where the repository under review could supply `git` or `codex`.
+/** @type {() => void} */
 function restorePath() {
   const folders = process.env.PATH.split(path.delimiter);
   const lastAdded = folders.findIndex((folder) => path.basename(folder) === "node-gyp-bin");
@@ -38,6 +41,7 @@ function restorePath() {
 }
 
 // SIGKILL cannot be passed on, so a shell waits on a pipe from us. On Windows, Node.js ends its children by itself.
+/** @type {(binary: import("node:child_process").ChildProcess) => (then: () => void) => void} */
 function stopWithUs(binary) {
   const script = 'read -r _ || kill "$0"';
   const options = { stdio: ["pipe", "ignore", "ignore"], detached: true };
