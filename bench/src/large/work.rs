@@ -1,5 +1,7 @@
 //! The commands and tools to time. One that fails stops the run, so that none looks fast by giving up.
 
+use std::time::Instant;
+
 use deliberation_testkit::{Value, json};
 
 use super::scene::Scene;
@@ -50,10 +52,11 @@ pub fn all() -> Vec<Work> {
         Work::Tool("ask-gpt", question),
         Work::Tool("code-reviewer", question),
         Work::Tool("consensus", question),
-        Work::Tool(
-            "consensus-step",
-            |scene| json!({ "action": "init", "prompt": scene.diff, "blindVerdict": "VERDICT: APPROVE" }),
-        ),
+        Work::Tool("consensus-step", |scene| {
+            // The same call again would get the stored reply.
+            let plan = format!("{:?}\n{}", Instant::now(), scene.diff);
+            json!({ "action": "init", "prompt": plan, "blindVerdict": "VERDICT: APPROVE" })
+        }),
         Work::Tool("review", |_| json!({})),
         Work::Tool("implement", |_| json!({ "prompt": "Tidy." })),
         Work::Tool("session-get", record),
