@@ -13,7 +13,7 @@ use crate::world::World;
 const OFFSPRING: &str = "trap '' TERM; sleep 3601 & (sleep 3602 &); (setsid sleep 3603 &)";
 /// A resumed conversation has the case's tag for its id, so the arguments are searched too.
 const FIND_PLAY: &str = r#"given=$STATE/given.$$; { echo "$*"; cat; env; } >"$given"
-tag=$(grep -om1 'CASE[0-9]*' "$given"); case=$STATE/cases/${tag%%[!A-Z0-9]*}
+tag=$(grep -aom1 'CASE[0-9]*' "$given"); case=$STATE/cases/${tag%%[!A-Z0-9]*}
 mv "$given" "$case"; given=$case/given.$$; . "$case/play""#;
 
 fn stand_in(seat: Seat) -> Option<StandIn> {
