@@ -9,12 +9,11 @@ use std::time::Duration;
 use deliberation_testkit::{Home, ModelApi, Reply, Value, json};
 
 use crate::subject::{Subject, memory, milliseconds, source_code, timed};
-use crate::table::{Probe, Row, Table, Target, median};
+use crate::table::{FACTOR, Probe, Row, Table, Target, median};
 
 const LARGE_REPOSITORY: usize = 50_000;
 /// Far quicker than a real reviewer, which makes the target harder.
 const SLOWEST_REVIEWER: Duration = Duration::from_secs(2);
-const FACTOR: usize = 10;
 
 type Measure = fn(&Change) -> f64;
 

@@ -5,9 +5,7 @@ use std::time::Duration;
 use deliberation_testkit::{Value, json};
 
 use crate::subject::{SEATS, Stage, Subject, ask_all, assert_answered, memory, milliseconds, source_code};
-use crate::table::{Probe, Row, Table, Target};
-
-const FACTOR: usize = 10;
+use crate::table::{FACTOR, Probe, Row, Table, Target};
 
 /// One question, as each front end takes it.
 struct Input {

@@ -1,6 +1,9 @@
 //! Rows of two figures and a target for their ratio, printed as Markdown.
 #![allow(clippy::print_stdout, reason = "the table is this program's result")]
 
+/// How many times larger the large input of a growth row is.
+pub const FACTOR: usize = 10;
+
 /// Takes one sample.
 pub type Probe<'a> = Box<dyn Fn() -> f64 + 'a>;
 

@@ -7,9 +7,7 @@ mod work;
 use self::scene::{Input, Scene};
 use self::work::{Cost, Work};
 use crate::subject::Subject;
-use crate::table::median;
-
-const FACTOR: usize = 10;
+use crate::table::{FACTOR, median};
 
 pub fn measure_and_print(ours: &Subject, wanted: &str, samples: usize) {
     let is_wanted =

@@ -47,9 +47,8 @@ impl<'a> Scene<'a> {
     /// The large thing is divided by `divisor`.
     pub fn new(ours: &'a Subject, input: Input, divisor: usize) -> Self {
         let size = |of: Input, large: usize, small: usize| if input == of { large / divisor } else { small };
-        let stage = ours.stage_replying(size(Input::Models, 400, SEATS), Reply::text(APPROVAL), true);
-        let home = &stage.home;
-        home.git(&["init", "--quiet", "--initial-branch=main"]);
+        let mut stage = ours.stage_replying(size(Input::Models, 400, SEATS), Reply::text(APPROVAL), true);
+        stage.home = stage.home.with_git();
         if input == Input::Repository {
             copy_repository(&stage, divisor);
         }
